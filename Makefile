@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+STAGES := forecaster trainer codegen firmware hil
+C_FILES = $(shell git ls-files '*.c' '*.h' '*.cpp' '*.ino')
+
+.PHONY: setup demo test lint bench packages
+
+setup: .venv/installed
+
+packages:
+	@sh tools/install-packages.sh tools/debian-packages.txt
+
+.venv/installed: pyproject.toml constraints.txt | packages
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: setup
+	$(BIN)/fieldcast run --model ridge --model hgb --out out/demo
+
+test: lint
+	@sh tools/install-packages.sh tools/debian-test-packages.txt
+	$(BIN)/pytest -q -n 2
+
+# mypy and import-linter cannot follow package-dir, so they get the installed layout as a tree of links.
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
+	rm -rf build/lint && mkdir -p build/lint
+	cp -rs "$(CURDIR)/app" build/lint/fieldcast
+	for stage in $(STAGES); do cp -rs "$(CURDIR)/$$stage" build/lint/fieldcast/; done
+	cd build/lint && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy -p fieldcast
+	cd build/lint && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+
+bench: setup
+	$(BIN)/python -m benchmarks $(DATA)

@@ -1,0 +1,1 @@
+"""Turns a forecaster into a C library."""

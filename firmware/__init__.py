@@ -1,0 +1,1 @@
+"""Hand-written C and the offline PlatformIO platform, shipped as package data."""

@@ -1,0 +1,1 @@
+"""Builds, flashes, emulates and measures firmware."""

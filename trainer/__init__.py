@@ -1,0 +1,1 @@
+"""Reads logs, degrades them, fits models and scores them."""
