@@ -1,0 +1,1 @@
+"""The log reader. This file imports nothing, so that `options` loads without pandas."""
