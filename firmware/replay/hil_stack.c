@@ -1,0 +1,32 @@
+#include "hil_stack.h"
+
+#include "hil_port.h"
+
+/* The deepest byte is often the top byte of a return address, which on AVR never has this value. */
+#define PAINT 0xA5u
+#define GUARD_BYTES 8u
+
+void hil_stack_paint(uint8_t *from) {
+    const uint8_t *top = hil_port_stack_top();
+    /* Volatile, or the compiler may call memset, which would paint over its own return address. */
+    for (volatile uint8_t *byte = from; byte < top; byte++) {
+        *byte = PAINT;
+    }
+}
+
+uint8_t *hil_stack_low_water(void) {
+    uint8_t *byte = hil_port_stack_floor();
+    while (*byte++ == PAINT) { /* Ends at this call's return address at the latest. */
+    }
+    return byte - 1;
+}
+
+bool hil_stack_overflowed(void) {
+    const uint8_t *guard = hil_port_stack_floor();
+    for (uint8_t left = GUARD_BYTES; left != 0; left--) {
+        if (*guard++ != PAINT) {
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,177 @@
+"""Builds the replay firmware around an exported library, with PlatformIO and no network."""
+
+import fcntl
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from fieldcast.forecaster.errors import CheckError, InputError
+from fieldcast.hil.boards import Board, get_board
+from fieldcast.hil.doctor import BUILD, require_tools
+from fieldcast.hil.footprint import Footprint, elf_footprint, largest_frame_bytes, linked_footprint
+from fieldcast.hil.paths import cache_folder
+from fieldcast.hil.project import CONFIG, LIBRARY, SOURCES, library_prefix, write_project
+
+_ELF, _HEX, _RECORD = "firmware.elf", "firmware.hex", "firmware.json"
+_ENTRY_POINTS = ("init", "step", "seal", "resume")
+# The replay app's own frames beneath a step, and the stack meter's guard.
+_APP_STACK_BYTES = 64
+_TOO_LARGE = re.compile(r"size of (array|variable) \S+ is too large")
+
+
+@dataclass(frozen=True)
+class Firmware:
+    """A finished build. RAM figures are static data; the state and the stack come from a replay."""
+
+    board: Board
+    elf: Path
+    hex: Path
+    image_flash_bytes: int  # With the replay app and the Arduino core.
+    image_ram_bytes: int
+    flash_bytes: int  # The forecaster alone, with the compiler's routines that it calls.
+    static_ram_bytes: int
+    model_flash_bytes: int  # The model alone, without cleaning and features.
+    model_ram_bytes: int
+
+
+def build_firmware(library: Path, board: Board, out: Path) -> Firmware:
+    """Leaves a PlatformIO project and its image in `out`, which is not touched unless the build succeeds."""
+    prefix = library_prefix(library)
+    require_tools(BUILD)
+    with tempfile.TemporaryDirectory(prefix="fieldcast-") as folder:
+        project = Path(folder)
+        write_project(library, board, project)
+        sizes = _compile(project, prefix, board)
+        (project / _RECORD).write_text(json.dumps({"board": board.name, "sizes": sizes}, indent=2) + "\n")
+        try:
+            _publish(project, library, out)
+        except OSError as error:
+            raise InputError(f"Cannot write the firmware to {out}: {error.strerror or error}.") from error
+    return _describe(out, board, sizes)
+
+
+def load_firmware(out: Path) -> Firmware:
+    try:
+        record = json.loads((out / _RECORD).read_text(encoding="utf-8"))
+        firmware = _describe(out, get_board(record["board"]), record["sizes"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{out} holds no finished build. Run `fieldcast build` first.") from error
+    for image in (firmware.elf, firmware.hex):
+        if not image.is_file():
+            raise InputError(f"{image} is missing. Run `fieldcast build` again.")
+    return firmware
+
+
+def _describe(out: Path, board: Board, sizes: dict[str, int]) -> Firmware:
+    return Firmware(board, out.absolute() / _ELF, out.absolute() / _HEX, **sizes)
+
+
+def _run_platformio(project: Path, board: Board) -> subprocess.CompletedProcess[str]:
+    # A user's own PlatformIO settings would redirect folders or add flags, and so change the figures.
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("PLATFORMIO_", "FIELDCAST_"))
+    }
+    environment |= {
+        "PLATFORMIO_SETTING_ENABLE_TELEMETRY": "no",
+        "PLATFORMIO_DISABLE_UPGRADE_CHECK": "true",
+        "FIELDCAST_CORE_CACHE": str(cache_folder("arduino-core")),
+        "LANGUAGE": "en",
+    }
+    return subprocess.run(
+        [sys.executable, "-m", "platformio", "run", "--silent", "--environment", board.name],
+        cwd=project,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+    )
+
+
+def _compile(project: Path, prefix: str, board: Board) -> dict[str, int]:
+    run = _run_platformio(project, board)
+    built = project / ".pio" / "build" / board.name
+    if _TOO_LARGE.search(run.stdout):
+        raise CheckError(
+            f"The model does not fit the {board.title}: it has an array of more than 32,767 bytes, the most "
+            f"that the compiler allows. The board has {board.flash_bytes:,} bytes of flash and "
+            f"{board.ram_bytes:,} of RAM."
+        )
+    if re.search(r"\.o\] Error \d+", run.stdout) or not (built / LIBRARY).is_dir():
+        raise _build_failure(run.stdout, board)
+
+    objects = sorted((built / LIBRARY).rglob("*.o"))
+    own = linked_footprint(objects, [f"{prefix}_{name}" for name in _ENTRY_POINTS], board)
+    if (built / _ELF).is_file():
+        image = elf_footprint(built / _ELF)
+    else:
+        # The linker refuses an image that is far too large, so size it with a more lenient link.
+        image = linked_footprint([*objects, *(built / "src").rglob("*.o")], ["setup", "loop"], board)
+    _require_fit(board, own, image, largest_frame_bytes(objects) + _APP_STACK_BYTES)
+    if run.returncode != 0:
+        raise _build_failure(run.stdout, board)
+
+    model = linked_footprint(objects, [f"{prefix}_model"], board)
+    for name in (_ELF, _HEX):
+        (built / name).replace(project / name)
+    return {
+        "image_flash_bytes": image.flash_bytes,
+        "image_ram_bytes": image.ram_bytes,
+        "flash_bytes": own.flash_bytes,
+        "static_ram_bytes": own.ram_bytes,
+        "model_flash_bytes": model.flash_bytes,
+        "model_ram_bytes": model.ram_bytes,
+    }
+
+
+def _require_fit(board: Board, own: Footprint, image: Footprint, stack_bytes: int) -> None:
+    if image.flash_bytes > board.flash_bytes:
+        raise CheckError(
+            f"The model does not fit the {board.title}: it takes {own.flash_bytes:,} bytes of flash "
+            f"({image.flash_bytes:,} with the replay app), and the board has {board.flash_bytes:,}."
+        )
+    if image.ram_bytes + stack_bytes > board.ram_bytes:
+        raise CheckError(
+            f"The model does not fit the {board.title}: with the replay app it takes at least "
+            f"{image.ram_bytes + stack_bytes:,} bytes of RAM ({image.ram_bytes:,} of state and static data, "
+            f"{stack_bytes:,} of stack), and the board has {board.ram_bytes:,}."
+        )
+
+
+def _build_failure(log: str, board: Board) -> CheckError:
+    lines = log.strip().splitlines()
+    causes = [line for line in lines if re.search(r"error:|undefined reference|truncated", line, re.I)]
+    return CheckError("\n".join([f"The build for the {board.title} failed:", *(causes[:5] or lines[-10:])]))
+
+
+def _publish(project: Path, library: Path, out: Path) -> None:
+    names = [CONFIG, SOURCES, LIBRARY, _ELF, _HEX, _RECORD]
+    if library.resolve() == (out / LIBRARY).resolve():
+        names.remove(LIBRARY)
+    out.mkdir(parents=True, exist_ok=True)
+    lock = os.open(out, os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        taken = [name for name in names if (out / name).exists()]
+        if taken and _RECORD not in taken:
+            raise InputError(f"{out / taken[0]} is not from an earlier build. Choose another output folder.")
+        # Copy first, then rename: a full disk must not cost the earlier build.
+        with tempfile.TemporaryDirectory(prefix=".incoming-", dir=out) as folder:
+            incoming = Path(folder)
+            for name in names:
+                shutil.move(project / name, incoming / name)
+            for name in names:
+                if (out / name).is_dir():
+                    (out / name).replace(incoming / f"old-{name}")
+                (incoming / name).replace(out / name)
+    finally:
+        os.close(lock)

@@ -1,0 +1,55 @@
+"""Flash and RAM that compiled code takes."""
+
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+
+from fieldcast.forecaster.errors import CheckError
+from fieldcast.hil.boards import Board
+
+# The AVR linker lays its address spaces end to end: flash, RAM, then EEPROM and fuses.
+_RAM_START, _RAM_END = 0x800000, 0x810000
+
+
+@dataclass(frozen=True)
+class Footprint:
+    flash_bytes: int
+    ram_bytes: int
+
+
+def elf_footprint(elf: Path) -> Footprint:
+    flash = ram = 0
+    with elf.open("rb") as stream:
+        for section in ELFFile(stream).iter_sections():
+            if not section["sh_flags"] & SH_FLAGS.SHF_ALLOC or section["sh_addr"] >= _RAM_END:
+                continue
+            # Initialised data counts twice: its first values are copied from flash.
+            if section["sh_type"] != "SHT_NOBITS":
+                flash += section["sh_size"]
+            if section["sh_addr"] >= _RAM_START:
+                ram += section["sh_size"]
+    return Footprint(flash, ram)
+
+
+def linked_footprint(objects: Sequence[Path], roots: Sequence[str], board: Board) -> Footprint:
+    """What `roots` need from `objects` and from the compiler's libraries, even when the board is too small."""
+    with tempfile.TemporaryDirectory(prefix="fieldcast-") as folder:
+        elf = Path(folder, "alone.elf")
+        command = ["avr-gcc", f"-mmcu={board.mcu}", "-nostartfiles", "-Wl,--gc-sections,--noinhibit-exec"]
+        command += [f"-Wl,--undefined={root}" for root in roots]
+        link = subprocess.run([*command, *objects, "-lm", "-o", elf], capture_output=True, errors="replace")
+        if not elf.is_file():
+            raise CheckError(f"The library does not link for the {board.title}:\n{link.stderr[-1000:]}")
+        return elf_footprint(elf)
+
+
+def largest_frame_bytes(objects: Sequence[Path]) -> int:
+    """The largest stack frame that the compiler noted beside `objects`: a lower bound on their peak stack."""
+    notes = (path.with_suffix(".su") for path in objects)
+    lines = (line for note in notes if note.is_file() for line in note.read_bytes().splitlines())
+    return max((int(line.split(b"\t")[-2]) for line in lines), default=0)
