@@ -16,12 +16,21 @@ from fieldcast.hil.boards import Board, get_board
 from fieldcast.hil.doctor import BUILD, require_tools
 from fieldcast.hil.footprint import Footprint, elf_footprint, largest_frame_bytes, linked_footprint
 from fieldcast.hil.paths import cache_folder
-from fieldcast.hil.project import CONFIG, LIBRARY, SOURCES, library_prefix, write_project
+from fieldcast.hil.project import (
+    CONFIG,
+    LIBRARY,
+    MAX_BATCH,
+    SOURCES,
+    copy_sources,
+    library_prefix,
+    write_config,
+)
 
 _ELF, _HEX, _RECORD = "firmware.elf", "firmware.hex", "firmware.json"
 _ENTRY_POINTS = ("init", "step", "seal", "resume")
 # The replay app's own frames beneath a step, and the stack meter's guard.
 _APP_STACK_BYTES = 64
+_TIGHT_RAM = 0.85
 _TOO_LARGE = re.compile(r"size of (array|variable) \S+ is too large")
 
 
@@ -46,7 +55,7 @@ def build_firmware(library: Path, board: Board, out: Path) -> Firmware:
     require_tools(BUILD)
     with tempfile.TemporaryDirectory(prefix="fieldcast-") as folder:
         project = Path(folder)
-        write_project(library, board, project)
+        copy_sources(library, project)
         sizes = _compile(project, prefix, board)
         (project / _RECORD).write_text(json.dumps({"board": board.name, "sizes": sizes}, indent=2) + "\n")
         try:
@@ -97,7 +106,8 @@ def _run_platformio(project: Path, board: Board) -> subprocess.CompletedProcess[
     )
 
 
-def _compile(project: Path, prefix: str, board: Board) -> dict[str, int]:
+def _compile(project: Path, prefix: str, board: Board, max_batch: int = MAX_BATCH) -> dict[str, int]:
+    write_config(project, board, max_batch)
     run = _run_platformio(project, board)
     built = project / ".pio" / "build" / board.name
     if _TOO_LARGE.search(run.stdout):
@@ -116,7 +126,11 @@ def _compile(project: Path, prefix: str, board: Board) -> dict[str, int]:
     else:
         # The linker refuses an image that is far too large, so size it with a more lenient link.
         image = linked_footprint([*objects, *(built / "src").rglob("*.o")], ["setup", "loop"], board)
-    _require_fit(board, own, image, largest_frame_bytes(objects) + _APP_STACK_BYTES)
+    stack_bytes = largest_frame_bytes(objects) + _APP_STACK_BYTES
+    if max_batch > 1 and image.ram_bytes + stack_bytes > _TIGHT_RAM * board.ram_bytes:
+        # A slower replay is better than buffers that take the RAM which the model needs.
+        return _compile(project, prefix, board, max_batch=1)
+    _require_fit(board, own, image, stack_bytes)
     if run.returncode != 0:
         raise _build_failure(run.stdout, board)
 

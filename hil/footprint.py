@@ -37,7 +37,7 @@ def elf_footprint(elf: Path) -> Footprint:
 
 
 def linked_footprint(objects: Sequence[Path], roots: Sequence[str], board: Board) -> Footprint:
-    """What `roots` need from `objects` and from the compiler's libraries, even when the board is too small."""
+    """What `roots` need from `objects` and the compiler's libraries, even if the board is too small."""
     with tempfile.TemporaryDirectory(prefix="fieldcast-") as folder:
         elf = Path(folder, "alone.elf")
         command = ["avr-gcc", f"-mmcu={board.mcu}", "-nostartfiles", "-Wl,--gc-sections,--noinhibit-exec"]

@@ -1,4 +1,4 @@
-"""Lays out a PlatformIO project around an exported library. Run as a module, prints the root platformio.ini."""
+"""Lays out a PlatformIO project around a library. Run as a module, prints the root platformio.ini."""
 
 import json
 import re
@@ -13,13 +13,20 @@ from fieldcast.hil.boards import BOARDS, Board
 from fieldcast.hil.paths import ARDUINO_CORE, FIRMWARE_SOURCES
 
 CONFIG, SOURCES, LIBRARY = "platformio.ini", "firmware", "library"
+MAX_BATCH = 64  # Readings in one request. The firmware takes fewer when it has little RAM.
 
 
-def render_config(library: str = "out/library", defaults: Iterable[str] = BOARDS) -> str:
+def render_config(
+    library: str = "out/library", defaults: Iterable[str] = BOARDS, max_batch: int = MAX_BATCH
+) -> str:
     source = (FIRMWARE_SOURCES / f"{CONFIG}.j2").read_text(encoding="utf-8")
     template = jinja2.Template(source, trim_blocks=True, undefined=jinja2.StrictUndefined)
     return template.render(
-        boards=BOARDS.values(), library=library, defaults=defaults, arduino_core=ARDUINO_CORE
+        boards=BOARDS.values(),
+        library=library,
+        defaults=defaults,
+        arduino_core=ARDUINO_CORE,
+        max_batch=max_batch,
     )
 
 
@@ -35,7 +42,7 @@ def library_prefix(library: Path) -> str:
     return prefix
 
 
-def write_project(library: Path, board: Board, project: Path) -> None:
+def copy_sources(library: Path, project: Path) -> None:
     unused = shutil.ignore_patterns("__*", "emulator", "*.j2")
     shutil.copytree(FIRMWARE_SOURCES, project / SOURCES, ignore=unused)
     # Named parts only: the library's folder may hold other things, even an earlier project.
@@ -45,7 +52,10 @@ def write_project(library: Path, board: Board, project: Path) -> None:
     for part in ("src", "examples"):
         if (library / part).is_dir():
             shutil.copytree(library / part, project / LIBRARY / part)
-    (project / CONFIG).write_text(render_config(LIBRARY, [board.name]), encoding="utf-8")
+
+
+def write_config(project: Path, board: Board, max_batch: int) -> None:
+    (project / CONFIG).write_text(render_config(LIBRARY, [board.name], max_batch), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -82,7 +82,7 @@ class Device:
         readings: NDArray[np.integer],
         progress: Callable[[int], None] | None = None,
     ) -> Replay:
-        """Steps a fresh state through the readings. `progress` gets the number of steps since its last call."""
+        """Steps a fresh state through the readings. `progress` gets the steps done since its last call."""
         records = self._pack(np.asarray(times), np.asarray(readings))
         answers = np.empty(len(records), self._answer)
         meter_bytes = bytearray()

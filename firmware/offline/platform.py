@@ -3,9 +3,12 @@
 import os
 
 from platformio.public import PlatformBase
+from platformio.telemetry import TelemetryLogger
 
 os.environ["PLATFORMIO_SETTING_ENABLE_TELEMETRY"] = "no"
 os.environ["PLATFORMIO_DISABLE_UPGRADE_CHECK"] = "true"
+# PlatformIO queues an event before it loads a platform, and would send it on exit whatever the setting.
+TelemetryLogger()._events.clear()
 
 
 class OfflinePlatform(PlatformBase):

@@ -23,7 +23,7 @@ typedef struct {
 /* The buffers take a quarter of the RAM that the model leaves, and hold at least one reading. */
 #define SPARE_RAM (HIL_RAM_BYTES - (long)sizeof(HIL_NAME(state)) - (long)sizeof(HIL_NAME(work)))
 #define AFFORDABLE (SPARE_RAM / 4 / (long)(sizeof(reading) + sizeof(answer)))
-#define BATCH (AFFORDABLE < 1 ? 1 : AFFORDABLE > 64 ? 64 : AFFORDABLE)
+#define BATCH (AFFORDABLE < 1 ? 1 : AFFORDABLE > HIL_MAX_BATCH ? HIL_MAX_BATCH : AFFORDABLE)
 
 static HIL_NAME(state) state;
 
@@ -104,9 +104,7 @@ static __attribute__((noinline)) void time_step(uint32_t time, const int16_t *va
 static __attribute__((noinline)) void time_model(void) {
     HIL_NAME(work) work;
     HIL_NAME(features)(&state, &work);
-    if (hil_stack_overflowed()) {
-        return;
-    }
+    halt_on_overflow();
     hil_stack_paint(hil_stack_low_water());
     call_top = hil_port_stack_top();
     hil_port_count_start();

@@ -28,5 +28,6 @@ bool hil_stack_overflowed(void) {
             return true;
         }
     }
-    return false;
+    /* A large frame can span the guard without writing to it. */
+    return hil_port_stack_top() < guard;
 }

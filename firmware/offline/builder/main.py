@@ -26,7 +26,7 @@ env.Append(
     ASPPFLAGS=["-mmcu=$BOARD_MCU", "-x", "assembler-with-cpp"],
     CFLAGS=["-std=gnu11", "-fno-common"],
     CXXFLAGS=["-std=gnu++11", "-fno-exceptions", "-fno-threadsafe-statics"],
-    CCFLAGS=["-mmcu=$BOARD_MCU", "-Os", "-Wall", "-ffunction-sections", "-fdata-sections", "-fstack-usage"],
+    CCFLAGS=["-mmcu=$BOARD_MCU", "-Os", "-Wall", "-ffunction-sections", "-fdata-sections", "$LIBRARY_FLAGS"],
     CPPDEFINES=[("F_CPU", "$BOARD_F_CPU")],
     LINKFLAGS=["-mmcu=$BOARD_MCU", "-Os", "-Wl,--gc-sections"],
     LIBS=["m"],

@@ -1,0 +1,108 @@
+/* Byte tables in flash, read through a cursor. Only one cursor may be open at a time. */
+#ifndef FC_FLASH_H
+#define FC_FLASH_H
+
+#include <stdint.h>
+
+#if defined(__GNUC__)
+#define FC_INLINE static inline __attribute__((always_inline))
+#define FC_OUTLINE static __attribute__((noinline, unused))
+#else
+#define FC_INLINE static inline
+#define FC_OUTLINE static
+#endif
+
+/* Table entries, least significant byte first. */
+#define FC_8(value) (uint8_t)((uint32_t)(value) & 0xFFu)
+#define FC_16(value) FC_8(value), FC_8((uint32_t)(value) >> 8)
+#define FC_32(value) FC_16(value), FC_16((uint32_t)(value) >> 16)
+
+#if defined(__AVR_HAVE_LPMX__) && !defined(__AVR_XMEGA__)
+
+#include <avr/pgmspace.h>
+
+/* Among the code, so that large tables cannot push the sketch's own PROGMEM data past 64 KB. */
+#define FC_TABLE(name) static const uint8_t name[] __attribute__((section(".text." #name), aligned(2)))
+
+typedef uint16_t fc_cursor;
+
+#if defined(__AVR_HAVE_ELPMX__)
+typedef uint32_t fc_address;
+#define FC_ADDRESS(table) (__extension__ pgm_get_far_address(table))
+#define FC_READ "elpm"
+#else
+typedef uint16_t fc_address;
+#define FC_ADDRESS(table) ((uint16_t)(table))
+#define FC_READ "lpm"
+#endif
+
+FC_INLINE fc_cursor fc_open(fc_address address) {
+#if defined(__AVR_HAVE_ELPMX__)
+    RAMPZ = (uint8_t)(address >> 16);
+#endif
+    return (fc_cursor)address;
+}
+
+FC_INLINE void fc_skip(fc_cursor *cursor, uint16_t bytes) {
+#if defined(__AVR_HAVE_ELPMX__)
+    __asm__ volatile("add %A0, %A1\n\tadc %B0, %B1\n\tbrcc 1f\n\t"
+                     "in __tmp_reg__, __RAMPZ__\n\tinc __tmp_reg__\n\tout __RAMPZ__, __tmp_reg__\n1:"
+                     : "+z"(*cursor)
+                     : "r"(bytes));
+#else
+    *cursor += bytes;
+#endif
+}
+
+FC_INLINE uint8_t fc_next_8(fc_cursor *cursor) {
+    uint8_t value;
+    __asm__ volatile(FC_READ " %0, Z+" : "=r"(value), "+z"(*cursor));
+    return value;
+}
+
+FC_INLINE int16_t fc_next_16(fc_cursor *cursor) {
+    int16_t value;
+    __asm__ volatile(FC_READ " %A0, Z+\n\t" FC_READ " %B0, Z+" : "=r"(value), "+z"(*cursor));
+    return value;
+}
+
+FC_INLINE int32_t fc_next_32(fc_cursor *cursor) {
+    int32_t value;
+    __asm__ volatile(FC_READ " %A0, Z+\n\t" FC_READ " %B0, Z+\n\t" FC_READ " %C0, Z+\n\t" FC_READ " %D0, Z+"
+                     : "=r"(value), "+z"(*cursor));
+    return value;
+}
+
+#else
+
+#define FC_TABLE(name) static const uint8_t name[]
+#define FC_ADDRESS(table) (table)
+
+typedef const uint8_t *fc_address;
+typedef const uint8_t *fc_cursor;
+
+FC_INLINE fc_cursor fc_open(fc_address address) {
+    return address;
+}
+
+FC_INLINE void fc_skip(fc_cursor *cursor, uint16_t bytes) {
+    *cursor += bytes;
+}
+
+FC_INLINE uint8_t fc_next_8(fc_cursor *cursor) {
+    return *(*cursor)++;
+}
+
+FC_INLINE int16_t fc_next_16(fc_cursor *cursor) {
+    const uint8_t low = fc_next_8(cursor);
+    return (int16_t)((int8_t)fc_next_8(cursor) * 256 + low);
+}
+
+FC_INLINE int32_t fc_next_32(fc_cursor *cursor) {
+    const uint16_t low = (uint16_t)fc_next_16(cursor);
+    return (int32_t)fc_next_16(cursor) * 65536 + low;
+}
+
+#endif
+
+#endif

@@ -1,0 +1,53 @@
+/* 16-bit arithmetic that cannot overflow. -32768 is kept for "missing", so results saturate at -32767. */
+#ifndef FC_INTEGER_H
+#define FC_INTEGER_H
+
+#include "fc-flash.h"
+
+typedef char fc_right_shift_keeps_the_sign[(-3 >> 1) == -2 ? 1 : -1];
+
+/* sum + a * b. The exporter has shown that this stays inside 32 bits. */
+FC_INLINE int32_t fc_multiply_add(int32_t sum, int16_t a, int16_t b) {
+#if defined(__AVR_HAVE_MUL__)
+    /* A signed product leaves its sign in the carry, which SBC spreads into the top byte. */
+    __asm__("muls %B1, %B2\n\tadd %C0, r0\n\tadc %D0, r1\n\t"
+            "mul %A1, %A2\n\tadd %A0, r0\n\tadc %B0, r1\n\tadc %C0, %3\n\tadc %D0, %3\n\t"
+            "mulsu %B1, %A2\n\tsbc %D0, %3\n\tadd %B0, r0\n\tadc %C0, r1\n\tadc %D0, %3\n\t"
+            "mulsu %B2, %A1\n\tsbc %D0, %3\n\tadd %B0, r0\n\tadc %C0, r1\n\tadc %D0, %3\n\t"
+            "clr __zero_reg__"
+            : "+&r"(sum)
+            : "a"(a), "a"(b), "r"((uint8_t)0));
+    return sum;
+#else
+    return sum + (int32_t)a * b;
+#endif
+}
+
+FC_INLINE int16_t fc_clamp(int16_t value, int16_t low, int16_t high) {
+    return value < low ? low : value > high ? high : value;
+}
+
+FC_INLINE uint16_t fc_distance(int16_t a, int16_t b) {
+    return a > b ? (uint16_t)((uint16_t)a - (uint16_t)b) : (uint16_t)((uint16_t)b - (uint16_t)a);
+}
+
+FC_OUTLINE int16_t fc_difference(int16_t a, int16_t b) {
+    const uint16_t distance = fc_distance(a, b);
+    const int16_t size = distance > INT16_MAX ? INT16_MAX : (int16_t)distance;
+    return a > b ? size : (int16_t)-size;
+}
+
+/* base + change, kept between the bounds, between which base already lies. */
+FC_OUTLINE int16_t fc_move(int16_t base, int16_t change, int16_t low, int16_t high) {
+    if (change >= 0) {
+        return (uint16_t)change > (uint16_t)((uint16_t)high - (uint16_t)base) ? high : (int16_t)(base + change);
+    }
+    return (uint16_t)-change > (uint16_t)((uint16_t)base - (uint16_t)low) ? low : (int16_t)(base + change);
+}
+
+/* value * fraction / 65536, rounded. */
+FC_OUTLINE uint16_t fc_scale(uint16_t value, uint16_t fraction) {
+    return (uint16_t)(((uint32_t)value * fraction + 0x8000u) >> 16);
+}
+
+#endif

@@ -1,0 +1,39 @@
+/* Sparse weighted sums. A row of the table is:
+ *   bias (32 bits)
+ *   for each term: twice the number of slots to pass over (8 bits), weight (16 bits)
+ *   twice the number of doublings, plus one (8 bits); the result is the doubled sum's upper half
+ */
+#ifndef FC_LINEAR_H
+#define FC_LINEAR_H
+
+#include "fc-integer.h"
+
+#define FC_TERM(passed, weight) 2 * (passed), FC_16(weight)
+#define FC_SHIFT_RIGHT(bits) 2 * (16 - (bits)) + 1
+
+FC_INLINE int16_t fc_upper_half(int32_t sum, uint8_t doublings) {
+    for (; doublings; doublings--) {
+        if ((uint8_t)((uint8_t)((uint32_t)sum >> 24) + 0x40u) & 0x80u) {
+            return sum < 0 ? -INT16_MAX : INT16_MAX;
+        }
+        sum *= 2;
+    }
+    const int16_t upper = (int16_t)(sum >> 16);
+    return upper == INT16_MIN ? -INT16_MAX : upper;
+}
+
+FC_OUTLINE void fc_linear(fc_address table, const int16_t *slots, int16_t *result, uint8_t rows) {
+    fc_cursor cursor = fc_open(table);
+    do {
+        int32_t sum = fc_next_32(&cursor);
+        const int16_t *slot = slots;
+        uint8_t code;
+        while (!((code = fc_next_8(&cursor)) & 1u)) {
+            slot = (const int16_t *)(const void *)((const char *)slot + code);
+            sum = fc_multiply_add(sum, *slot++, fc_next_16(&cursor));
+        }
+        *result++ = fc_upper_half(sum, code >> 1);
+    } while (--rows);
+}
+
+#endif

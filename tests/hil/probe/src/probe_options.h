@@ -1,0 +1,1 @@
+/* Each test writes its own options here. */
