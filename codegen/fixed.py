@@ -1,0 +1,145 @@
+"""The integer back end: weighted sums as sparse tables, trees as branches or as packed tables."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fieldcast.codegen.rendering import render, runs
+from fieldcast.forecaster.channels import INT16_MAX
+from fieldcast.forecaster.errors import CheckError
+from fieldcast.forecaster.graph import LEAF, Graph, Linear, Trees
+
+MAX_TABLE_BYTES = 32000  # avr-gcc allows no object of 32 KB
+MAX_TABLE_ITEMS = 255
+MAX_FUNCTION_NODES = 600  # compile time grows faster than a function's length
+MAX_BRANCH_DEPTH = 60  # C99 promises 127 nested blocks, and each `if` makes two
+MAX_AUTO_BRANCH_NODES = 2500  # as branches, more would crowd an Uno
+_MAX_PASSED = 127
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """A table or a function that holds `count` trees or rows."""
+
+    name: str
+    start: int
+    count: int
+    size: int
+    lines: list[str]
+
+
+@dataclass(frozen=True)
+class _Layer:
+    first: int
+    sums: list[list[_Piece]] = field(default_factory=list)
+    rows: list[_Piece] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Packing:
+    slot_bytes: int
+    count_bytes: int
+    leaf_bytes: int
+
+    def tree_bytes(self, nodes: int) -> int:
+        splits = nodes // 2
+        return (
+            self.count_bytes
+            + splits * (self.slot_bytes + 2 + self.count_bytes)
+            + (splits + 1) * self.leaf_bytes
+        )
+
+
+def model_source(graph: Graph, prefix: str, layout: str) -> str:
+    forests = [layer for layer in graph.layers if isinstance(layer, Trees)]
+    packed = (
+        layout == "size"
+        or (layout == "auto" and graph.tree_nodes > MAX_AUTO_BRANCH_NODES)
+        or any(forest.depths().max() > MAX_BRANCH_DEPTH for forest in forests)
+    )
+    packing = _packing(forests) if forests and packed else None
+    layers = [
+        _Layer(first, sums=[_sum(layer, at, f"trees{first + at}", packing) for at in range(layer.size)])
+        if isinstance(layer, Trees)
+        else _Layer(first, rows=_rows(layer, f"sums{first}"))
+        for layer, first in zip(graph.layers, graph.first_slots, strict=False)
+    ]
+    return render("fixed.c.j2", prefix, layers=layers, packing=packing)
+
+
+def _pieces(name: str, items: list[tuple[int, list[str]]], max_size: int) -> list[_Piece]:
+    sizes = [size for size, _ in items]
+    return [
+        _Piece(
+            f"{name}_{number}",
+            run.start,
+            len(run),
+            sum(sizes[run.start : run.stop]),
+            [line for at in run for line in items[at][1]],
+        )
+        for number, run in enumerate(runs(sizes, max_size, MAX_TABLE_ITEMS))
+    ]
+
+
+def _rows(linear: Linear, name: str) -> list[_Piece]:
+    assert linear.shift is not None
+    rows = []
+    for weights, bias, shift in zip(linear.weights, linear.bias, linear.shift, strict=True):
+        terms, reached = [], 0
+        for slot in np.flatnonzero(weights):
+            while slot - reached > _MAX_PASSED:
+                terms.append(f"FC_TERM({_MAX_PASSED}, 0),")
+                reached += _MAX_PASSED + 1
+            terms.append(f"FC_TERM({slot - reached}, {weights[slot]}),")
+            reached = slot + 1
+        lines = [" ".join(terms[at : at + 5]) for at in range(0, len(terms), 5)]
+        rows.append((5 + 3 * len(terms), [f"FC_32({bias}L),", *lines, f"FC_SHIFT_RIGHT({shift}),"]))
+    return _pieces(name, rows, MAX_TABLE_BYTES)
+
+
+def _packing(forests: list[Trees]) -> _Packing:
+    slot = max(int(forest.slot.max()) for forest in forests)
+    nodes = max(int(np.diff([*forest.root, len(forest.slot)]).max()) for forest in forests)
+    leaf = max(int(np.abs(forest.value[forest.slot == LEAF]).max()) for forest in forests)
+    packing = _Packing(1 + (slot > 255), 1 + (nodes // 2 > 255), 1 + (leaf > 127))
+    if packing.tree_bytes(nodes) > MAX_TABLE_BYTES:
+        raise CheckError(
+            f"A tree of {nodes:,} nodes is too large to pack: one takes at most {MAX_TABLE_BYTES:,} bytes."
+        )
+    return packing
+
+
+def _sum(trees: Trees, result: int, name: str, packing: _Packing | None) -> list[_Piece]:
+    members = [trees.nodes_of(int(tree)) for tree in np.flatnonzero(trees.result == result)]
+    if packing:
+        return _pieces(
+            name, [(packing.tree_bytes(len(n)), _packed(trees, n)) for n in members], MAX_TABLE_BYTES
+        )
+    return _pieces(name, [(len(n), _branches(trees, n.start, "")) for n in members], MAX_FUNCTION_NODES)
+
+
+def _packed(trees: Trees, nodes: range) -> list[str]:
+    entries = [f"FC_TREE({len(nodes) // 2}),"]
+    for node in nodes:
+        if trees.slot[node] == LEAF:
+            entries.append(f"FC_LEAF({trees.value[node]}),")
+        else:
+            entries.append(
+                f"FC_SPLIT({trees.slot[node]}, {trees.value[node]}, {(trees.right[node] - node - 1) // 2}),"
+            )
+    return [" ".join(entries[at : at + 5]) for at in range(0, len(entries), 5)]
+
+
+def _branches(trees: Trees, node: int, indent: str) -> list[str]:
+    value = int(trees.value[node])
+    if trees.slot[node] == LEAF:
+        return [f"{indent}sum += {value};"]
+    if value == INT16_MAX:  # always true, which compilers warn of
+        return _branches(trees, node + 1, indent)
+    return [
+        f"{indent}if (x[{trees.slot[node]}] < {value + 1}) {{",
+        *_branches(trees, node + 1, indent + "    "),
+        f"{indent}}} else {{",
+        *_branches(trees, trees.right[node], indent + "    "),
+        f"{indent}}}",
+    ]

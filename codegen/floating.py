@@ -1,0 +1,70 @@
+"""The float back end: the graph as m2cgen's expressions, printed by its C interpreter."""
+
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+from m2cgen import ast
+from m2cgen.interpreters import CInterpreter
+
+from fieldcast.codegen.rendering import render, runs
+from fieldcast.forecaster.errors import CheckError
+from fieldcast.forecaster.graph import LEAF, Graph, Linear, Trees
+
+# m2cgen recurses once for each level of a tree and each term of a sum.
+MAX_DEPTH = 100
+MAX_TERMS = 120
+MAX_FUNCTION_NODES = 600
+
+
+@dataclass(frozen=True)
+class _Function:
+    name: str
+    code: str
+
+
+def model_source(graph: Graph, prefix: str, layout: str) -> str:
+    """m2cgen has one layout: branches."""
+    results = {}
+    for layer, first in zip(graph.layers, graph.first_slots, strict=False):
+        for at, terms in enumerate(_tree_terms(layer) if isinstance(layer, Trees) else _linear_terms(layer)):
+            parts = runs([ast.count_exprs(term) // 3 for term in terms], MAX_FUNCTION_NODES, MAX_TERMS)
+            results[first + at] = [
+                _print_sum(f"slot{first + at}_{number}", terms[run.start : run.stop])
+                for number, run in enumerate(parts)
+            ]
+    return render("m2cgen.c.j2", prefix, results=results)
+
+
+def _print_sum(name: str, terms: list[ast.Expr]) -> _Function:
+    total = reduce(lambda left, right: ast.BinNumExpr(left, right, ast.BinNumOpType.ADD), terms)
+    signature, body = CInterpreter(function_name=name).interpret(total).split("\n", 1)
+    # A constant, or a tree that is one leaf, does not read its argument.
+    return _Function(name, f"{signature}\n    (void)input;\n{body}")
+
+
+def _linear_terms(linear: Linear) -> list[list[ast.Expr]]:
+    def term(slot: int, weight: float) -> ast.Expr:
+        value = ast.FeatureRef(slot)
+        return value if weight == 1 else ast.BinNumExpr(value, ast.NumVal(weight), ast.BinNumOpType.MUL)
+
+    return [
+        [ast.NumVal(bias), *(term(int(slot), weights[slot]) for slot in np.flatnonzero(weights))]
+        for weights, bias in zip(linear.weights, linear.bias, strict=True)
+    ]
+
+
+def _tree_terms(trees: Trees) -> list[list[ast.Expr]]:
+    if (depth := trees.depths().max()) > MAX_DEPTH:
+        raise CheckError(
+            f"m2cgen cannot print a tree {depth} levels deep; its limit is {MAX_DEPTH}. Use --backend fixed."
+        )
+
+    def branch(node: int) -> ast.Expr:
+        value = ast.NumVal(trees.value[node])
+        if trees.slot[node] == LEAF:
+            return value
+        test = ast.CompExpr(ast.FeatureRef(int(trees.slot[node])), value, ast.CompOpType.LTE)
+        return ast.IfExpr(test, branch(node + 1), branch(trees.right[node]))
+
+    return [[branch(root) for root in trees.root[trees.result == result]] for result in range(trees.size)]

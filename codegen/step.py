@@ -1,0 +1,76 @@
+"""Lays out the node's state, and emits everything around the model: header, step and example."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from fieldcast.forecaster import cleaning, features, intmath, timeline
+from fieldcast.forecaster.channels import INT16_MAX, Channel
+from fieldcast.forecaster.features import KINDS, Feature
+from fieldcast.forecaster.forecaster import Forecaster
+from fieldcast.forecaster.frontend import DAY_S, Component, components_of, spike_limit
+
+_CONSTANTS = {
+    "intmath": intmath,
+    "spike_limit": spike_limit,
+    "DAY_S": DAY_S,
+    "UNROLLED_DEPTH": 7,
+    **{name: getattr(cleaning, name) for name in ("MAX_HELD", "WARM_UP", "Status")},
+    **{name: getattr(timeline, name) for name in ("MAX_BRIDGED", "Event")},
+    **{
+        name: getattr(features, name)
+        for name in ("AVERAGE_GAIN", "MAX_AVERAGE", "MAX_SPREAD", "MAX_STEP", "mean_factor", "std_factor")
+    },
+}
+
+
+@dataclass(frozen=True)
+class _Part:
+    """What the node keeps of one component."""
+
+    component: Component
+    prefix: str  # of its members, within the channel's struct
+    depth: int
+    kept: list[Feature]
+    fill: int
+
+    @property
+    def wide(self) -> bool:
+        """Its differences may not fit 16 bits."""
+        return self.component.high - self.component.low > INT16_MAX
+
+
+@dataclass(frozen=True)
+class _Signal:
+    channel: Channel
+    parts: list[_Part]
+
+
+def template_values(model: Forecaster) -> dict[str, Any]:
+    front_end = model.front_end
+    signals = {
+        name: _Signal(channel, [_lay_out(model, channel, component) for component in components_of(channel)])
+        for name, channel in front_end.channels.items()
+    }
+    return {
+        **_CONSTANTS,
+        "front_end": front_end,
+        "derived": [channel.name for channel in front_end.derived],
+        "has_direction": any(channel.circular for channel in front_end.inputs),
+        "signals": signals,
+        "parts": {part.component.name: part for signal in signals.values() for part in signal.parts},
+        "features": model.features,
+        "outputs": model.outputs,
+        "predicts_change": model.predicts_change,
+    }
+
+
+def _lay_out(model: Forecaster, channel: Channel, component: Component) -> _Part:
+    own = [feature for feature in model.features if feature.component == component.name]
+    for_median = 2 if channel in model.front_end.inputs and spike_limit(channel) else 1
+    return _Part(
+        component,
+        f"{component.name[-3:]}_" if channel.circular else "",
+        max([for_median, *(feature.depth for feature in own)]),
+        [feature for feature in own if KINDS[feature.kind].kept],
+        model.front_end.fills[component.name],
+    )

@@ -1,0 +1,162 @@
+"""Causal cleaning and derived channels: raw readings in, the signals that the node keeps out."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numba
+import numpy as np
+
+from fieldcast.forecaster import intmath
+from fieldcast.forecaster.channels import MISSING, Channel
+from fieldcast.forecaster.frontend import DAY_S, FrontEnd, components_of, spike_limit
+from fieldcast.forecaster.timeline import TIME_MASK, Timeline, follow_clock
+
+MAX_HELD = 6
+WARM_UP = 12
+
+
+class Status(IntEnum):
+    """How far a forecast can be trusted; a higher value is worse."""
+
+    OK = 0
+    DEGRADED = 1
+    WARMING_UP = 2
+    INVALID = 3
+
+
+@dataclass(frozen=True)
+class Track:
+    """The health of one channel, per tick."""
+
+    age: np.ndarray  # ticks since the latest good reading; above MAX_HELD the channel is out
+    spike: np.ndarray  # the latest reading was replaced
+    origin: np.ndarray  # the tick at which the history was last restarted
+    status: np.ndarray
+
+
+@dataclass(frozen=True)
+class Signals:
+    timeline: Timeline
+    times: np.ndarray  # per tick; -1 where the reading was lost
+    tracks: dict[str, Track]  # per channel
+    values: dict[str, np.ndarray]  # per component: the cleaned counts, per tick
+
+
+def clean(front_end: FrontEnd, times: np.ndarray, readings: np.ndarray) -> Signals:
+    timeline = follow_clock(times, front_end.cadence_s)
+    signals = Signals(timeline, timeline.spread(times.astype(np.int64), -1), {}, {})
+    for channel, column in zip(front_end.inputs, readings.T, strict=True):
+        _add_input(front_end, signals, channel, timeline.spread(column.astype(np.int64), MISSING))
+    for channel in front_end.derived:
+        _DERIVERS[channel.name](front_end, signals, channel)
+    return signals
+
+
+def _add_input(front_end: FrontEnd, signals: Signals, channel: Channel, readings: np.ndarray) -> None:
+    good = (readings >= channel.count(channel.low)) & (
+        readings <= channel.count(channel.high + channel.overshoot)
+    )
+    readings = np.where(good, np.minimum(readings, channel.count(channel.high)), 0)
+    fill = front_end.fills.get(channel.name, 0)
+    values, age, spike = _filter(
+        readings, good, signals.timeline.starts, spike_limit(channel), fill, front_end.fill_outages
+    )
+    parts = [intmath.sine(readings), intmath.cosine(readings)] if channel.circular else [values]
+    _add(front_end, signals, channel, parts, good, age, spike)
+
+
+def _add_dew_point(front_end: FrontEnd, signals: Signals, channel: Channel) -> None:
+    air, moisture = signals.tracks["temperature"], signals.tracks["humidity"]
+    age = np.maximum(air.age, moisture.age)
+    dew = intmath.dew_point(signals.values["temperature"], signals.values["humidity"])
+    dew = np.clip(dew, channel.count(channel.low), channel.count(channel.high))
+    _add(front_end, signals, channel, [dew], age <= MAX_HELD, age, air.spike | moisture.spike)
+
+
+def _add_daily_rain(front_end: FrontEnd, signals: Signals, channel: Channel) -> None:
+    rate = signals.tracks["rain_rate"]
+    known = rate.age <= MAX_HELD
+    factor, shift = front_end.rain_per_reading
+    amounts = np.where(known, signals.values["rain_rate"], 0) * factor
+    total = _sum_by_day(
+        signals.times, amounts, front_end.rain_day_phase_s, channel.count(channel.high) << shift
+    )
+    _add(front_end, signals, channel, [(total + (1 << shift >> 1)) >> shift], known, rate.age, rate.spike)
+
+
+_DERIVERS = {"dew_point": _add_dew_point, "rain_daily": _add_daily_rain}
+
+
+def _add(
+    front_end: FrontEnd,
+    signals: Signals,
+    channel: Channel,
+    parts: list[np.ndarray],
+    fresh: np.ndarray,
+    age: np.ndarray,
+    spike: np.ndarray,
+) -> None:
+    """Holds each part where it is not fresh, and works out the channel's restarts and status."""
+    starts, out = signals.timeline.starts, age > MAX_HELD
+    filled = starts | (out & front_end.fill_outages)
+    source = latest_where(fresh | filled)
+    for component, part in zip(components_of(channel), parts, strict=True):
+        signals.values[component.name] = np.where(fresh, part, front_end.fills[component.name])[source]
+
+    invalid = out & (not front_end.fill_outages)
+    origin = latest_where(starts | invalid | np.roll(invalid, 1))
+    status = np.select(
+        [invalid, np.arange(len(age)) - origin + 1 < WARM_UP, (age > 0) | spike],
+        [Status.INVALID, Status.WARMING_UP, Status.DEGRADED],
+    )
+    signals.tracks[channel.name] = Track(age, spike, origin, status.astype(np.uint8))
+
+
+def latest_where(flags: np.ndarray) -> np.ndarray:
+    """For each position, the latest one at or before it whose flag is set; 0 before the first."""
+    return np.maximum.accumulate(np.where(flags, np.arange(len(flags)), 0))
+
+
+@numba.njit(cache=True)
+def _filter(
+    readings: np.ndarray, good: np.ndarray, starts: np.ndarray, limit: int, fill: int, fill_outages: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    values = np.empty(len(readings), np.int64)
+    ages = np.empty(len(readings), np.int64)
+    spikes = np.empty(len(readings), np.bool_)
+    latest = before = fill
+    age, spike = MAX_HELD + 1, False
+    for tick in range(len(readings)):
+        if starts[tick]:
+            latest, age, spike = fill, MAX_HELD + 1, False
+        restart = starts[tick] or (age > MAX_HELD and not fill_outages)
+        value = latest
+        if good[tick]:
+            value = readings[tick]
+            # Never twice running: a jump that the next reading confirms is weather.
+            spike = limit > 0 and not spike and age <= MAX_HELD and abs(value - latest) > limit
+            if spike:
+                value = min(max(value, min(latest, before)), max(latest, before))
+            age = 0
+        else:
+            age = min(age + 1, MAX_HELD + 1)
+            if fill_outages and age > MAX_HELD:
+                value = fill
+        before = value if restart else latest
+        latest = value
+        values[tick], ages[tick], spikes[tick] = value, age, spike
+    return values, ages, spikes
+
+
+@numba.njit(cache=True)
+def _sum_by_day(times: np.ndarray, amounts: np.ndarray, phase: int, ceiling: int) -> np.ndarray:
+    """A reading taken just as the day turns closes the old day."""
+    totals = np.empty(len(times), np.int64)
+    total = day = 0
+    for tick in range(len(times)):
+        if times[tick] >= 0 and (times[tick] - 1 - day) & TIME_MASK >= DAY_S:
+            day = (times[tick] - 1 - ((times[tick] - 1 - phase) & TIME_MASK) % DAY_S) & TIME_MASK
+            total = 0
+        total = min(total + amounts[tick], ceiling)
+        totals[tick] = total
+    return totals

@@ -1,0 +1,31 @@
+"""Writes that either finish or leave the earlier output as it was."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from fieldcast.forecaster.errors import InputError
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """Yields a path at which to write a file or folder, and moves that to `target` on success."""
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".writing-") as scratch:
+            draft = Path(scratch) / "new" / target.name
+            draft.parent.mkdir()
+            yield draft
+            if draft.is_dir() and target.is_dir():
+                shutil.move(target, Path(scratch) / "old")
+            draft.replace(target)
+    except OSError as error:
+        raise InputError(f"Cannot write {target}: {error.strerror or error}.") from error
+
+
+def write_text(target: Path, text: str) -> Path:
+    with replacing(target) as draft:
+        draft.write_text(text, encoding="utf-8")
+    return target

@@ -1,0 +1,157 @@
+"""The model IR: layers over one flat vector of slots, in float or in integers.
+
+The inputs fill the first slots. Each layer reads any slot before its own and appends its results.
+"""
+
+from dataclasses import dataclass, replace
+
+import numba
+import numpy as np
+
+from fieldcast.forecaster.intmath import saturate
+
+LEAF = -1
+_ROWS_AT_ONCE = 16384
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """Weighted sums. In integers, each is shifted right and saturates at 16 bits."""
+
+    weights: np.ndarray  # results x earlier slots
+    bias: np.ndarray
+    shift: np.ndarray | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.bias)
+
+    def is_sound(self, slots: int) -> bool:
+        shifts = self.shift is None or self.shift.shape == self.bias.shape
+        return shifts and self.bias.ndim == 1 and self.weights.shape == (self.size, slots)
+
+    def reads(self) -> np.ndarray:
+        return np.nonzero(self.weights)[1]
+
+    def renumber(self, order: np.ndarray) -> "Linear":
+        return replace(self, weights=self.weights[:, order[order < self.weights.shape[1]]])
+
+    def evaluate(self, slots: np.ndarray) -> np.ndarray:
+        # Integer sums stay below 2^31, so doubles hold them exactly.
+        sums = slots @ self.weights.T.astype(np.float64) + self.bias
+        return sums if self.shift is None else saturate(sums.astype(np.int64) >> self.shift)
+
+
+@dataclass(frozen=True, eq=False)
+class Trees:
+    """Sums of decision trees. Nodes are in preorder: at or below its threshold, a split goes to the next."""
+
+    size: int
+    result: np.ndarray  # per tree, ascending: the sum that it adds to
+    root: np.ndarray  # per tree
+    slot: np.ndarray  # per node; LEAF for a leaf
+    value: np.ndarray  # per node: a threshold, or a leaf's value
+    right: np.ndarray  # per node: where a split goes above its threshold
+
+    def nodes_of(self, tree: int) -> range:
+        return range(self.root[tree], self.root[tree + 1] if tree + 1 < len(self.root) else len(self.slot))
+
+    def depths(self) -> np.ndarray:
+        depths = np.zeros(len(self.slot), np.int64)
+        for node in np.flatnonzero(self.slot != LEAF):
+            depths[node + 1] = depths[self.right[node]] = depths[node] + 1
+        return depths
+
+    def is_sound(self, slots: int) -> bool:
+        """Every walk stays inside the arrays and ends."""
+        nodes = np.arange(len(self.slot))
+        return (
+            self.slot.shape == self.value.shape == self.right.shape
+            and self.result.shape == self.root.shape
+            and bool(np.all((self.result >= 0) & (self.result < self.size)))
+            and bool(np.all((self.root >= 0) & (self.root < len(nodes))))
+            and bool(np.all((self.slot >= LEAF) & (self.slot < slots)))
+            and bool(np.all((self.slot == LEAF) | ((self.right > nodes + 1) & (self.right < len(nodes)))))
+        )
+
+    def reads(self) -> np.ndarray:
+        return self.slot[self.slot != LEAF]
+
+    def renumber(self, order: np.ndarray) -> "Trees":
+        position = np.zeros(order.max(initial=0) + 1, self.slot.dtype)
+        position[order] = np.arange(len(order))
+        return replace(self, slot=np.where(self.slot == LEAF, LEAF, position[self.slot]))
+
+    def evaluate(self, slots: np.ndarray) -> np.ndarray:
+        nodes = (part.astype(np.int64) for part in (self.result, self.root, self.slot, self.right))
+        return _walk(np.ascontiguousarray(slots), self.size, self.value.astype(np.float64), *nodes)
+
+
+Layer = Linear | Trees
+LAYER_KINDS: dict[str, type[Layer]] = {"linear": Linear, "trees": Trees}
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    inputs: int
+    layers: tuple[Layer, ...]
+    outputs: tuple[int, ...]  # slots
+
+    def __post_init__(self) -> None:
+        *firsts, slots = self.first_slots
+        sound = all(layer.is_sound(first) for layer, first in zip(self.layers, firsts, strict=True))
+        if not sound or not all(0 <= slot < slots for slot in self.outputs):
+            raise ValueError("the model graph refers to slots or nodes that it does not have")
+
+    @property
+    def first_slots(self) -> list[int]:
+        """Where each layer's results start and, last, how many slots there are."""
+        return np.cumsum([self.inputs, *(layer.size for layer in self.layers)]).tolist()
+
+    @property
+    def tree_nodes(self) -> int:
+        return sum(len(layer.slot) for layer in self.layers if isinstance(layer, Trees))
+
+    def evaluate(self, inputs: np.ndarray) -> np.ndarray:
+        outputs = np.empty((len(inputs), len(self.outputs)))
+        firsts = self.first_slots
+        for start in range(0, len(inputs), _ROWS_AT_ONCE):
+            rows = inputs[start : start + _ROWS_AT_ONCE]
+            slots = np.empty((len(rows), firsts[-1]))
+            slots[:, : self.inputs] = rows
+            for layer, first in zip(self.layers, firsts, strict=False):
+                slots[:, first : first + layer.size] = layer.evaluate(slots[:, :first])
+            outputs[start : start + len(rows)] = slots[:, self.outputs]
+        return outputs
+
+    def without_unread_inputs(self) -> tuple["Graph", np.ndarray]:
+        """The graph over the inputs that it reads, and which those are.
+
+        The most read come first, because an AVR reaches its first 32 slots in one instruction.
+        """
+        reads = np.concatenate([np.array(self.outputs), *(layer.reads() for layer in self.layers)])
+        counts = np.bincount(reads.astype(np.int64), minlength=self.inputs)[: self.inputs]
+        kept = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        order = np.concatenate([kept, np.arange(self.inputs, self.first_slots[-1])])
+        outputs = tuple(order.tolist().index(slot) for slot in self.outputs)
+        return Graph(len(kept), tuple(layer.renumber(order) for layer in self.layers), outputs), kept
+
+
+@numba.njit(cache=True)
+def _walk(
+    slots: np.ndarray,
+    size: int,
+    value: np.ndarray,
+    result: np.ndarray,
+    root: np.ndarray,
+    slot: np.ndarray,
+    right: np.ndarray,
+) -> np.ndarray:
+    sums = np.zeros((len(slots), size))
+    for row in range(len(slots)):
+        for tree in range(len(root)):
+            node = root[tree]
+            while slot[node] != LEAF:
+                node = node + 1 if slots[row, slot[node]] <= value[node] else right[node]
+            sums[row, result[tree]] += value[node]
+    return sums

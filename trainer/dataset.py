@@ -1,0 +1,128 @@
+"""A log as a forecasting problem: its split in time, its truth, and its readings under each scenario."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fieldcast.forecaster.bundle import Split
+from fieldcast.forecaster.channels import Channel
+from fieldcast.forecaster.cleaning import Signals, clean
+from fieldcast.forecaster.errors import InputError
+from fieldcast.forecaster.frontend import DERIVED_FROM, FrontEnd
+from fieldcast.forecaster.intmath import MAGNUS_B, MAGNUS_C
+from fieldcast.forecaster.timeline import TIME_MASK
+from fieldcast.trainer.reader.log import StationLog
+from fieldcast.trainer.scenarios import Scenario, degrade
+
+MIN_ROWS = 200
+LEAD_IN = 72  # readings replayed before the test block, so that it starts with a warm node
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Rows, split 70/15/15 by time."""
+
+    training: slice
+    validation: slice
+    test: slice
+
+    @classmethod
+    def of(cls, rows: int, history: float = 1.0) -> "Blocks":
+        """`history` is the most recent share of the training block to use."""
+        if rows < MIN_ROWS:
+            raise InputError(
+                f"Too little data: the log has {rows} readings, and at least {MIN_ROWS} are needed."
+            )
+        validation, test = rows * 70 // 100, rows * 85 // 100
+        return cls(
+            slice(round(validation * (1 - history)), validation), slice(validation, test), slice(test, rows)
+        )
+
+    @property
+    def replayed(self) -> slice:
+        return slice(max(self.test.start - LEAD_IN, 0), self.test.stop)
+
+
+def check_log(log: StationLog, front_end: FrontEnd) -> None:
+    """Refuses a log that this front end cannot step through."""
+    if absent := [channel.name for channel in front_end.inputs if channel.name not in log.values]:
+        raise InputError(f"The model reads {', '.join(absent)}, which the log lacks.")
+    if abs(log.cadence_s - front_end.cadence_s) > front_end.cadence_s / 10:
+        raise InputError(
+            f"The model takes a reading every {front_end.cadence_s} s, and the log has one every "
+            f"{log.cadence_s} s. A faster log can be resampled with --every {front_end.cadence_s}s."
+        )
+
+
+def node_times(times: np.ndarray) -> np.ndarray:
+    """Times as the node's unsigned 32-bit seconds."""
+    return (times & TIME_MASK).astype(np.uint32)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    log: StationLog
+    front_end: FrontEnd
+    blocks: Blocks
+
+    @cached_property
+    def times(self) -> np.ndarray:
+        return node_times(self.log.times)
+
+    @cached_property
+    def data_hash(self) -> str:
+        """Of the readings as the node gets them, so that it does not depend on how the file was saved."""
+        return hashlib.sha256(
+            self.times.tobytes() + self.front_end.encode(self.log.values).tobytes()
+        ).hexdigest()
+
+    @cached_property
+    def undegraded(self) -> Signals:
+        return clean(self.front_end, self.times, self.front_end.encode(self.log.values))
+
+    @cached_property
+    def truth(self) -> dict[str, np.ndarray]:
+        """The in-range measurements, never smoothed or filled; NaN elsewhere."""
+        truth = {
+            channel.name: channel.in_range(self.log.values[channel.name]) for channel in self.front_end.inputs
+        }
+        for channel in self.front_end.derived:
+            measured = np.all([~np.isnan(truth[part]) for part in DERIVED_FROM[channel.name]], axis=0)
+            truth[channel.name] = np.where(measured, self._derive(channel, truth), np.nan)
+        return truth
+
+    def ahead(self, values: np.ndarray, horizon: int) -> np.ndarray:
+        """For each row, the value `horizon` readings later; NaN across a gap."""
+        rows = self.undegraded.timeline.row_ahead(horizon)
+        return np.where(rows >= 0, values[rows], np.nan)
+
+    def readings(self, scenario: Scenario, seed: int) -> np.ndarray:
+        values = {}
+        for channel in self.front_end.inputs:
+            known = self.truth[channel.name][self.blocks.training]
+            known = known[~np.isnan(known)] if np.isfinite(known).any() else np.zeros(1)
+            values[channel.name] = degrade(self.log.values[channel.name], channel, known, scenario, seed)
+        return self.front_end.encode(values)
+
+    def describe_splits(self) -> tuple[Split, ...]:
+        return tuple(self._describe(name, rows) for name, rows in vars(self.blocks).items())
+
+    def _describe(self, name: str, rows: slice) -> Split:
+        times = self.log.times[rows].astype("datetime64[s]")
+        months = tuple(str(month) for month in np.unique(times.astype("datetime64[M]")))
+        ranges = {}
+        for channel, values in self.truth.items():
+            known = values[rows][~np.isnan(values[rows])]
+            ranges[channel] = (
+                (round(float(known.min()), 2), round(float(known.max()), 2)) if len(known) else None
+            )
+        return Split(name, len(times), str(times[0]), str(times[-1]), months, ranges)
+
+    def _derive(self, channel: Channel, truth: dict[str, np.ndarray]) -> np.ndarray:
+        if channel.name == "rain_daily":
+            return channel.to_values(self.undegraded.values[channel.name][self.undegraded.timeline.row_tick])
+        air = truth["temperature"]
+        gamma = np.log(np.maximum(truth["humidity"], 1) / 100) + MAGNUS_B * air / (MAGNUS_C + air)
+        return MAGNUS_C * gamma / (MAGNUS_B - gamma)

@@ -1,0 +1,87 @@
+"""The regression behind a forecaster: the features that the node would see, and a target for each result."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fieldcast.forecaster.cleaning import WARM_UP, Status, clean
+from fieldcast.forecaster.errors import InputError
+from fieldcast.forecaster.features import Feature, evaluate_features
+from fieldcast.forecaster.frontend import Component, FrontEnd, components_of
+from fieldcast.forecaster.intmath import UNIT_VECTOR
+from fieldcast.trainer.dataset import Dataset
+
+MIN_EXAMPLES = 50
+
+
+@dataclass(frozen=True)
+class Target:
+    """One component at one horizon, in counts. The three row lists index `values` and the features."""
+
+    component: Component
+    horizon: int
+    values: np.ndarray
+    training: np.ndarray
+    validation: np.ndarray
+    final: np.ndarray  # what the shipped weights are fitted on once every choice is made
+
+
+@dataclass(frozen=True)
+class Problem:
+    features: tuple[Feature, ...]
+    inputs: np.ndarray
+    targets: tuple[Target, ...]  # in the order of the graph's outputs
+    seed: int
+
+
+def pose(
+    dataset: Dataset,
+    front_end: FrontEnd,
+    readings: np.ndarray,
+    features: tuple[Feature, ...],
+    horizons: tuple[int, ...],
+    *,
+    as_change: bool,
+    refit: bool,
+    seed: int,
+) -> Problem:
+    signals = clean(front_end, dataset.times, readings)
+    row_tick, blocks = signals.timeline.row_tick, dataset.blocks
+    truth = _truth_in_counts(dataset)
+    targets = []
+    for horizon in horizons:
+        target_row = signals.timeline.row_ahead(horizon)
+        for name, component in front_end.components.items():
+            values = dataset.ahead(truth[name], horizon) - (
+                signals.values[name][row_tick] if as_change else 0
+            )
+            warm = signals.tracks[component.channel].status[row_tick] < Status.WARMING_UP
+            rows = np.flatnonzero(warm & ~np.isnan(values))
+            training, validation = (
+                rows[(rows >= block.start) & (target_row[rows] < block.stop)]
+                for block in (blocks.training, blocks.validation)
+            )
+            if len(training) < MIN_EXAMPLES:
+                raise InputError(
+                    f"Too little data: {component.channel} has {len(training)} training examples at horizon "
+                    f"{horizon}, and at least {MIN_EXAMPLES} are needed. Each takes {WARM_UP + horizon} readings "
+                    "without a gap. Leave the channel out with --channel, or resample with --every."
+                )
+            final = rows[rows >= blocks.training.start] if refit else training
+            targets.append(Target(component, horizon, values, training, validation, final))
+    return Problem(features, evaluate_features(front_end, features, signals), tuple(targets), seed)
+
+
+def _truth_in_counts(dataset: Dataset) -> dict[str, np.ndarray]:
+    """Per component, and without the readings that cleaning takes for spikes."""
+    counts = {}
+    row_tick = dataset.undegraded.timeline.row_tick
+    for name, channel in dataset.front_end.channels.items():
+        values = np.where(dataset.undegraded.tracks[name].spike[row_tick], np.nan, dataset.truth[name])
+        if channel.circular:
+            parts = [UNIT_VECTOR * part(np.radians(values)) for part in (np.sin, np.cos)]
+        else:
+            parts = [(values - channel.offset) * channel.scale]
+        # Whole counts, so that the last digits of a converted unit cannot change the model.
+        counts.update({c.name: np.rint(part) for c, part in zip(components_of(channel), parts, strict=True)})
+    return counts

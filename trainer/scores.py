@@ -1,0 +1,96 @@
+"""Scores forecasts against the undegraded measurements, beside persistence."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fieldcast.forecaster import intmath
+from fieldcast.forecaster.channels import Channel
+from fieldcast.forecaster.cleaning import Signals, Status, clean, latest_where
+from fieldcast.forecaster.forecaster import Forecaster
+from fieldcast.forecaster.frontend import components_of
+from fieldcast.trainer.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Score:
+    """None stands for a figure that the data leaves undefined."""
+
+    rows: int
+    abstained: int
+    mae: float | None = None
+    rmse: float | None = None
+    r2: float | None = None
+    persistence_mae: float | None = None
+    skill: float | None = None  # the share of persistence's MAE removed
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One output over the scored rows, in the channel's unit."""
+
+    channel: Channel
+    horizon: int
+    times: np.ndarray  # at which each forecast was made
+    truth: np.ndarray
+    forecast: np.ndarray  # NaN where the node abstained
+    persistence: np.ndarray
+
+    def score(self) -> Score:
+        known = ~np.isnan(self.truth)
+        truth, persistence, forecast = self.truth[known], self.persistence[known], self.forecast[known]
+        if not len(truth):
+            return Score(0, 0)
+        abstained = np.isnan(forecast)
+        forecast = np.where(abstained, persistence, forecast)
+        error = self._distance(forecast, truth)
+        mae, naive = float(error.mean()), float(self._distance(persistence, truth).mean())
+        rmse, skill = float(np.sqrt((error**2).mean())), 1 - mae / naive if naive else None
+        return Score(len(truth), int(abstained.sum()), mae, rmse, self._r2(forecast, truth), naive, skill)
+
+    def _distance(self, forecast: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        return np.abs((forecast - truth + 180) % 360 - 180 if self.channel.circular else forecast - truth)
+
+    def _r2(self, forecast: np.ndarray, truth: np.ndarray) -> float | None:
+        pairs = [(forecast, truth)]
+        if self.channel.circular:
+            pairs = [(part(np.radians(forecast)), part(np.radians(truth))) for part in (np.sin, np.cos)]
+        if any(np.ptp(actual) == 0 for _, actual in pairs):
+            return None
+        return float(np.mean([1 - ((guess - actual) ** 2).mean() / actual.var() for guess, actual in pairs]))
+
+
+def compare(
+    dataset: Dataset, model: Forecaster, readings: np.ndarray, values: np.ndarray, scored: slice
+) -> list[Comparison]:
+    """`readings` and the answers in `values` end with the `scored` rows, and may start before them."""
+    rows = scored.stop - scored.start
+    times = dataset.times[scored.stop - len(readings) : scored.stop]
+    signals = clean(replace(model.front_end, fill_outages=False), times, readings)
+    return [
+        Comparison(
+            output.channel,
+            output.horizon,
+            dataset.log.times[scored],
+            dataset.ahead(dataset.truth[output.channel.name], output.horizon)[scored],
+            output.channel.to_values(column[-rows:]),
+            _latest_reading(output.channel, signals, readings, model)[-rows:],
+        )
+        for output, column in zip(model.outputs, values.T, strict=True)
+    ]
+
+
+def _latest_reading(
+    channel: Channel, signals: Signals, readings: np.ndarray, model: Forecaster
+) -> np.ndarray:
+    """Persistence: the latest reading that cleaning let through, however old."""
+    track, timeline = signals.tracks[channel.name], signals.timeline
+    if not channel.circular:
+        latest = latest_where(track.status != Status.INVALID)[timeline.row_tick]
+        return channel.to_values(signals.values[channel.name][latest])
+    # From the reading itself, since its sine and cosine are rounded.
+    angles = timeline.spread(readings[:, model.front_end.inputs.index(channel)], 0)
+    held = intmath.direction(*(signals.values[part.name] for part in components_of(channel)))
+    return channel.to_values(
+        np.where(track.age == 0, angles, held)[latest_where(track.age == 0)[timeline.row_tick]]
+    )
