@@ -8,10 +8,12 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 from fieldcast.forecaster.errors import CheckError, InputError
+from fieldcast.forecaster.files import replacing
 from fieldcast.hil.boards import Board, get_board
 from fieldcast.hil.doctor import BUILD, require_tools
 from fieldcast.hil.footprint import Footprint, elf_footprint, largest_frame_bytes, linked_footprint
@@ -61,7 +63,7 @@ def build_firmware(library: Path, board: Board, out: Path) -> Firmware:
         try:
             _publish(project, library, out)
         except OSError as error:
-            raise InputError(f"Cannot write the firmware to {out}: {error.strerror or error}.") from error
+            raise InputError(f"Cannot write {out}: {error.strerror or error}.") from error
     return _describe(out, board, sizes)
 
 
@@ -178,14 +180,9 @@ def _publish(project: Path, library: Path, out: Path) -> None:
         taken = [name for name in names if (out / name).exists()]
         if taken and _RECORD not in taken:
             raise InputError(f"{out / taken[0]} is not from an earlier build. Choose another output folder.")
-        # Copy first, then rename: a full disk must not cost the earlier build.
-        with tempfile.TemporaryDirectory(prefix=".incoming-", dir=out) as folder:
-            incoming = Path(folder)
+        # Everything is copied before anything is replaced: a full disk must not cost the earlier build.
+        with ExitStack() as drafts:
             for name in names:
-                shutil.move(project / name, incoming / name)
-            for name in names:
-                if (out / name).is_dir():
-                    (out / name).replace(incoming / f"old-{name}")
-                (incoming / name).replace(out / name)
+                shutil.move(project / name, drafts.enter_context(replacing(out / name)))
     finally:
         os.close(lock)
