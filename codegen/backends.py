@@ -7,8 +7,6 @@ from fieldcast.codegen import fixed, floating
 from fieldcast.forecaster.errors import InputError
 from fieldcast.forecaster.graph import Graph
 
-LAYOUTS = ("auto", "speed", "size")
-
 
 @dataclass(frozen=True)
 class Backend:

@@ -47,6 +47,8 @@ class Training:
     splits: tuple[Split, ...]
     notes: tuple[str, ...]
     versions: dict[str, str]
+    # Per output, on the clean test block and before any refit: the MAE, and persistence's.
+    test_mae: tuple[tuple[float | None, float | None], ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +58,10 @@ class Bundle:
     probe: np.ndarray  # typical rows of features
     max_distance: np.ndarray  # per result: how far, in mean counts, integers may stray from floats on them
 
-    def model_hash(self, backend: str) -> int:
-        """Identifies the forecasts that a firmware gives, and the state that it keeps."""
+    def model_hash(self, backend: str, layout: str) -> int:
+        """Identifies the generated code: its forecasts, its state and its cost."""
         arrays: dict[str, np.ndarray] = {}
-        digest = hashlib.sha256(json.dumps([backend, _describe(self.forecaster, arrays)]).encode())
+        digest = hashlib.sha256(json.dumps([backend, layout, _describe(self.forecaster, arrays)]).encode())
         for array in arrays.values():
             digest.update(array.tobytes())
         return int.from_bytes(digest.digest()[:4])

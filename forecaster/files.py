@@ -1,5 +1,6 @@
 """Writes that either finish or leave the earlier output as it was."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -29,3 +30,10 @@ def write_text(target: Path, text: str) -> Path:
     with replacing(target) as draft:
         draft.write_text(text, encoding="utf-8")
     return target
+
+
+def check_writable(folder: Path) -> None:
+    """Fails now, rather than after the work, if nothing can be written in the folder."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise InputError(f"Cannot write in {folder}: {existing} is not a writable folder.")

@@ -56,9 +56,12 @@ def check_log(log: StationLog, front_end: FrontEnd) -> None:
         )
 
 
-def node_times(times: np.ndarray) -> np.ndarray:
-    """Times as the node's unsigned 32-bit seconds."""
-    return (times & TIME_MASK).astype(np.uint32)
+def node_times(log: StationLog, front_end: FrontEnd) -> np.ndarray:
+    """Unsigned 32-bit seconds on the node's clock: UTC if it was trained with a time zone, else local."""
+    shift = 0
+    if (log.utc_offset_s is None) != (front_end.utc_offset_s is None):
+        shift = (log.utc_offset_s or 0) - (front_end.utc_offset_s or 0)
+    return ((log.times + shift) & TIME_MASK).astype(np.uint32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +72,7 @@ class Dataset:
 
     @cached_property
     def times(self) -> np.ndarray:
-        return node_times(self.log.times)
+        return node_times(self.log, self.front_end)
 
     @cached_property
     def data_hash(self) -> str:

@@ -10,6 +10,7 @@ from fieldcast.forecaster.cleaning import Signals, Status, clean, latest_where
 from fieldcast.forecaster.forecaster import Forecaster
 from fieldcast.forecaster.frontend import components_of
 from fieldcast.trainer.dataset import Dataset
+from fieldcast.trainer.scenarios import Scenario
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Comparison:
     truth: np.ndarray
     forecast: np.ndarray  # NaN where the node abstained
     persistence: np.ndarray
+    lost: np.ndarray  # the reading was missing, impossible or a spike
 
     def score(self) -> Score:
         known = ~np.isnan(self.truth)
@@ -75,9 +77,27 @@ def compare(
             dataset.ahead(dataset.truth[output.channel.name], output.horizon)[scored],
             output.channel.to_values(column[-rows:]),
             _latest_reading(output.channel, signals, readings, model)[-rows:],
+            _lost(signals, output.channel)[-rows:],
         )
         for output, column in zip(model.outputs, values.T, strict=True)
     ]
+
+
+def compare_on_host(dataset: Dataset, model: Forecaster, scenario: Scenario, seed: int) -> list[Comparison]:
+    """What a replay of the test block would give."""
+    rows = dataset.blocks.replayed
+    readings = dataset.readings(scenario, seed)[rows]
+    values = model.forecast(dataset.times[rows], readings).values
+    return compare(dataset, model, readings, values, dataset.blocks.test)
+
+
+def score_on_host(dataset: Dataset, model: Forecaster, scenario: Scenario, seed: int) -> list[Score]:
+    return [comparison.score() for comparison in compare_on_host(dataset, model, scenario, seed)]
+
+
+def _lost(signals: Signals, channel: Channel) -> np.ndarray:
+    track = signals.tracks[channel.name]
+    return ((track.age > 0) | track.spike)[signals.timeline.row_tick]
 
 
 def _latest_reading(

@@ -5,6 +5,8 @@ from dataclasses import replace
 from importlib.metadata import version
 
 import numpy as np
+from joblib import Parallel, delayed
+from threadpoolctl import ThreadpoolController
 
 from fieldcast.forecaster.bundle import Bundle, Training
 from fieldcast.forecaster.features import feature_bounds
@@ -43,10 +45,7 @@ def fit_bundle(
     problem = pose(
         dataset, front_end, readings, candidates, horizons, as_change=as_change, refit=refit, seed=seed
     )
-    formulas = []
-    for target in problem.targets:
-        formulas.append(recipe.fit(problem, target))
-        progress(1 / len(problem.targets))
+    formulas = _fit_targets(recipe, problem, progress)
 
     graph, columns = assemble(formulas, len(candidates)).without_unread_inputs()
     features = tuple(candidates[column] for column in columns)
@@ -67,6 +66,20 @@ def fit_bundle(
     )
     forecaster = Forecaster(front_end, features, horizons, as_change, graph, integer_graph)
     return Bundle(forecaster, training, probe, np.maximum(np.round(MAX_QUANTISATION_SHARE * errors, 2), 1))
+
+
+def _fit_targets(recipe: Recipe, problem: Problem, progress: Callable[[float], None]) -> list[Formula]:
+    """A thread for each target, and none inside: nested pools stall, and their sums depend on the machine."""
+    pools = ThreadpoolController()
+
+    def fit(target: Target) -> Formula:
+        with pools.limit(limits=1, user_api="openmp"):  # OpenMP keeps its limit per thread
+            formula = recipe.fit(problem, target)
+        progress(1 / len(problem.targets))
+        return formula
+
+    with pools.limit(limits=1, user_api="blas"):
+        return Parallel(n_jobs=-1, backend="threading")(delayed(fit)(target) for target in problem.targets)
 
 
 def _spread_over(rows: np.ndarray) -> np.ndarray:

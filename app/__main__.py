@@ -1,0 +1,5 @@
+import sys
+
+from fieldcast.cli import main
+
+sys.exit(main())

@@ -1,0 +1,140 @@
+"""The public functions. `settings` are those of the command of the same name; `config` names a TOML file."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fieldcast.forecaster.bundle import SUFFIX, Bundle, load_bundle
+from fieldcast.forecaster.errors import InputError
+from fieldcast.forecaster.files import check_writable, replacing
+from fieldcast.hil.doctor import ToolCheck, check_tools
+from fieldcast.loading import BundleSource, Data, as_bundle, load_log
+from fieldcast.progress import StartBar, no_bar
+from fieldcast.report.records import Report
+from fieldcast.settings import Settings, gather
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from fieldcast.hil.build import Firmware
+
+__all__ = ["Bundle", "Report", "load_bundle"]
+
+# Each function imports its own stage: scikit-learn and pandas take a second to load, and few need them.
+Place = str | Path
+FORECASTS_FILE = "forecasts.csv"
+
+
+def run(
+    data: Data = None,
+    *,
+    out: Place = "out",
+    config: Place | None = None,
+    bar: StartBar = no_bar,
+    **settings: Any,
+) -> Report:
+    """Trains, exports, builds, replays and writes the report. `Report.passed` tells whether every check held."""
+    from fieldcast.pipeline import run_all
+
+    return run_all(data, gather("run", settings, config), Path(out), bar)
+
+
+def train(
+    data: Data = None,
+    *,
+    out: Place | None = None,
+    config: Place | None = None,
+    bar: StartBar = no_bar,
+    **settings: Any,
+) -> Bundle:
+    """Trains one model. With `out`, also saves it there as MODEL.fieldcast."""
+    gathered = gather("train", settings, config)
+    gathered.one("model")
+    return train_each(data, gathered, out, bar)[0]
+
+
+def train_each(data: Data, settings: Settings, out: Place | None, bar: StartBar) -> list[Bundle]:
+    from fieldcast.fitting import Trainer
+    from fieldcast.trainer.models import get_recipe
+
+    for model in settings.model:
+        get_recipe(model)
+    if out is not None:
+        check_writable(Path(out))
+    trainer = Trainer(load_log(data, settings)[0], settings, bar)
+    bundles = [trainer.train(model).shipped for model in settings.model]
+    if out is not None:
+        for bundle in bundles:
+            bundle.save(Path(out) / f"{bundle.training.model}{SUFFIX}")
+    return bundles
+
+
+def export(
+    bundle: BundleSource, *, out: Place = "out/library", config: Place | None = None, **settings: Any
+) -> Path:
+    """Writes the bundle as an Arduino and PlatformIO library in the folder `out`."""
+    from fieldcast.codegen.library import write_library
+
+    chosen = gather("export", settings, config)
+    return write_library(as_bundle(bundle), Path(out), chosen.one("backend"), chosen.layout, chosen.prefix)
+
+
+def build(
+    bundle: BundleSource, *, out: Place = "out/build", config: Place | None = None, **settings: Any
+) -> "Firmware":
+    """Builds the replay firmware as a PlatformIO project in the folder `out`."""
+    from fieldcast.shipping import one_target
+
+    return one_target(gather("build", settings, config)).build(as_bundle(bundle), Path(out))
+
+
+def flash(
+    bundle: BundleSource, *, out: Place = "out/build", config: Place | None = None, **settings: Any
+) -> "Firmware":
+    """Builds the replay firmware and uploads it to the board on `port`."""
+    from fieldcast.hil.flash import upload
+    from fieldcast.shipping import one_target
+
+    chosen = gather("flash", settings, config)
+    if not chosen.port:
+        raise InputError("Name the board's serial port with --port, such as /dev/ttyACM0.")
+    firmware = one_target(chosen).build(as_bundle(bundle), Path(out))
+    upload(firmware, chosen.port)
+    return firmware
+
+
+def replay(
+    bundle: BundleSource,
+    data: Data = None,
+    *,
+    out: Place = "out",
+    config: Place | None = None,
+    bar: StartBar = no_bar,
+    **settings: Any,
+) -> Report:
+    """The command `hil`: replays the log's last 15% on the emulator, or on the flashed board on `port`."""
+    from fieldcast.pipeline import replay_bundle
+
+    return replay_bundle(as_bundle(bundle), data, gather("hil", settings, config), Path(out), bar)
+
+
+def predict(
+    bundle: BundleSource,
+    data: Data = None,
+    *,
+    out: Place | None = None,
+    config: Place | None = None,
+    **settings: Any,
+) -> "DataFrame":
+    """The forecasts that the node would make over the log. With `out`, also writes forecasts.csv there."""
+    from fieldcast.predicting import forecast_table
+
+    table = forecast_table(as_bundle(bundle), load_log(data, gather("predict", settings, config))[0])
+    if out is not None:
+        with replacing(Path(out) / FORECASTS_FILE) as draft:
+            table.to_csv(draft)
+    return table
+
+
+def doctor() -> list[ToolCheck]:
+    """Each outside program: what it is for, where it was found, and how to install it."""
+    return check_tools()

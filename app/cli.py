@@ -1,0 +1,125 @@
+"""The command line: its arguments, made from the settings, and its exit codes."""
+
+import argparse
+import sys
+import typing
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fieldcast.forecaster.errors import FieldcastError
+from fieldcast.settings import ACCEPTED, CONFIG_FILE, READING, Settings
+from fieldcast.trainer.reader.options import ReadOptions
+
+_FLAGS = {"columns": "column", "units": "unit", "limits": "limit"}
+_INTERRUPTED = 130
+
+
+@dataclass(frozen=True)
+class _Command:
+    summary: str
+    takes: tuple[str, ...] = ()
+    out: str | None = None
+
+
+_COMMANDS = {
+    "run": _Command("train, export, build, replay and report, in one", ("data",), "out"),
+    "train": _Command("fit models to a log and save their bundles", ("data",), "out"),
+    "export": _Command("write a bundle as a C library", ("bundle",), "out/library"),
+    "build": _Command("build a bundle's replay firmware", ("bundle",), "out/build"),
+    "flash": _Command("build it and upload it to a board", ("bundle",), "out/build"),
+    "hil": _Command("replay a log on the emulator or a board, and report", ("bundle", "data"), "out"),
+    "predict": _Command("forecast over a log on this computer", ("bundle", "data"), "out"),
+    "doctor": _Command("check the compilers and emulators"),
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    given = vars(_parser().parse_args(arguments))
+    command = given.pop("command")
+    if "config" in given and given["config"] is None and Path(CONFIG_FILE).is_file():
+        given["config"] = CONFIG_FILE
+        print(f"Using the settings in {CONFIG_FILE}.", file=sys.stderr)
+    if "data" in given:
+        given["data"] = given["data"] or None
+    try:
+        from fieldcast import commands  # after parsing, so that --help is quick
+
+        return getattr(commands, command)(**given)
+    except FieldcastError as error:
+        print(f"fieldcast: {error}", file=sys.stderr)
+        return error.exit_code
+    except KeyboardInterrupt:
+        print("fieldcast: interrupted", file=sys.stderr)
+        return _INTERRUPTED
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:  # type: ignore[override]
+        from importlib.metadata import version
+
+        print(f"fieldcast {version('fieldcast')}")
+        parser.exit()
+
+
+class _Assignment(argparse.Action):
+    """Collects repeated NAME=VALUE flags in a dictionary."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, found: argparse.Namespace, text: Any, *_: Any
+    ) -> None:  # type: ignore[override]
+        name, sign, value = text.partition("=")
+        if not sign:
+            raise argparse.ArgumentError(self, f"expected NAME=VALUE, not {text!r}")
+        setattr(found, self.dest, getattr(found, self.dest, {}) | {name.strip().lower(): value})
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="fieldcast",
+        description="Turns a weather station's log into measured forecasting firmware.",
+        epilog="Exit codes: 0 done, 1 a check or budget failed, 2 bad input or usage.",
+    )
+    parser.add_argument(
+        "--version", action=_Version, nargs=0, default=argparse.SUPPRESS, help="show the version"
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, command in _COMMANDS.items():
+        sub = commands.add_parser(name, help=command.summary, description=command.summary, allow_abbrev=False)
+        if "bundle" in command.takes:
+            sub.add_argument("bundle", metavar="BUNDLE", help="a .fieldcast file from train or run")
+        if "data" in command.takes:
+            sub.add_argument(
+                "data", metavar="DATA", nargs="*", help="a station's log (default: the bundled sample)"
+            )
+        if command.out:
+            sub.add_argument(
+                "--out", metavar="DIR", default=command.out, help="where to write (default: %(default)s)"
+            )
+        if ACCEPTED[name]:
+            sub.add_argument(
+                "--config", metavar="FILE", help=f"a settings file (default: ./{CONFIG_FILE}, if there)"
+            )
+        reading = sub.add_argument_group("reading the log") if "data" in command.takes else sub
+        for setting in ACCEPTED[name]:
+            flag = "--" + _FLAGS.get(setting, setting).replace("_", "-")
+            (reading if setting in READING else sub).add_argument(flag, **_argument(setting))
+    return parser
+
+
+def _argument(name: str) -> dict[str, Any]:
+    field = (ReadOptions if name in READING else Settings).model_fields[name]
+    kind = typing.get_origin(field.annotation) or field.annotation
+    default = field.get_default(call_default_factory=True)
+    text = (field.description or "").replace("%", "%%")
+    if default or default == 0 and kind is not bool:
+        text += f" (default: {' '.join(default) if kind is tuple else default})"
+    argument: dict[str, Any] = {"dest": name, "default": argparse.SUPPRESS, "help": text}
+    if kind is bool:
+        return argument | {"action": argparse.BooleanOptionalAction}
+    if kind is dict:
+        return argument | {"action": _Assignment, "metavar": "NAME=VALUE"}
+    if kind is tuple:
+        return argument | {"action": "append", "help": f"{text}; repeatable"}
+    return argument

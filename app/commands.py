@@ -1,0 +1,92 @@
+"""What each command prints around its Python function. Each returns the exit code."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fieldcast import api
+from fieldcast.forecaster.bundle import SUFFIX, load_bundle
+from fieldcast.forecaster.errors import CheckError
+from fieldcast.loading import Data
+from fieldcast.progress import terminal_bars
+from fieldcast.report import tables
+from fieldcast.report.records import Report
+from fieldcast.report.terminal import show, show_table
+from fieldcast.settings import gather
+
+if TYPE_CHECKING:
+    from fieldcast.hil.build import Firmware
+
+
+def run(**arguments: Any) -> int:
+    with terminal_bars() as bar:
+        report = api.run(bar=bar, **arguments)
+    return _show_report(report)
+
+
+def hil(**arguments: Any) -> int:
+    with terminal_bars() as bar:
+        report = api.replay(bar=bar, **arguments)
+    return _show_report(report)
+
+
+def train(data: Data, out: str, config: str | None, **settings: Any) -> int:
+    with terminal_bars() as bar:
+        bundles = api.train_each(data, gather("train", settings, config), out, bar)
+    show_table(tables.splits(bundles[0].training.splits))
+    show_table(tables.held_out(bundles))
+    for note in tables.notes_of(bundles):
+        show(note)
+    for bundle in bundles:
+        show(f"Bundle: {Path(out) / bundle.training.model}{SUFFIX}")
+    return 0
+
+
+def export(bundle: str, **arguments: Any) -> int:
+    library = api.export(load_bundle(bundle), **arguments)
+    show(f"Library: {library}\nExample: {next(library.rglob('*.ino'))}")
+    return 0
+
+
+def build(**arguments: Any) -> int:
+    _show_firmware(api.build(**arguments))
+    return 0
+
+
+def flash(**arguments: Any) -> int:
+    _show_firmware(api.flash(**arguments))
+    show("Uploaded and verified.")
+    return 0
+
+
+def predict(out: str, **arguments: Any) -> int:
+    table = api.predict(out=out, **arguments)
+    show(f"Forecasts from {len(table):,} readings: {Path(out) / api.FORECASTS_FILE}")
+    return 0
+
+
+def doctor() -> int:
+    checks = api.doctor()
+    rows = [[check.name, check.purpose, check.found or f"missing. Run: {check.install}"] for check in checks]
+    show_table(tables.Table("Tools", ["tool", "needed to", "found"], rows, labels=3))
+    show("train, export and predict need none of these.")
+    return 0 if all(check.found for check in checks) else CheckError.exit_code
+
+
+def _show_firmware(firmware: "Firmware") -> None:
+    board = firmware.board
+    show(
+        f"The forecaster takes {firmware.flash_bytes:,} bytes of flash. The whole image takes "
+        f"{firmware.image_flash_bytes:,} of the {board.title}'s {board.flash_bytes:,}.\nImage: {firmware.elf}"
+    )
+
+
+def _show_report(report: Report) -> int:
+    show(f"Data: {report.source}")
+    for table in (*tables.accuracy(report), tables.costs(report)):
+        show_table(table)
+    for note in report.notes:
+        show(note)
+    show(f"Report: {report.html_path}")
+    if not report.passed:
+        raise CheckError("\n".join(report.failures))
+    return 0

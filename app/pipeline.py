@@ -1,0 +1,135 @@
+"""The two commands that end in a report: `run`, which does every stage, and `hil`, which starts from a bundle."""
+
+import os
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from fieldcast.fitting import Trained, Trainer
+from fieldcast.forecaster.bundle import SUFFIX, Bundle
+from fieldcast.forecaster.errors import CheckError
+from fieldcast.forecaster.files import check_writable
+from fieldcast.hil.doctor import BUILD, EMULATE, FLASH, require_tools
+from fieldcast.hil.flash import upload
+from fieldcast.loading import Data, load_log
+from fieldcast.measuring import measure
+from fieldcast.progress import Advance, StartBar
+from fieldcast.report.records import Measurement, Report
+from fieldcast.report.writing import write_report
+from fieldcast.settings import Settings
+from fieldcast.shipping import Target, targets_of
+from fieldcast.trainer.dataset import Blocks, Dataset, check_log
+from fieldcast.trainer.models import get_recipe
+from fieldcast.trainer.scenarios import parse_scenario
+from fieldcast.trainer.scores import Score, compare_on_host, score_on_host
+
+
+class _Bench:
+    """Builds and replays in the background, while the caller goes on training."""
+
+    def __init__(self, settings: Settings, out: Path, bar: StartBar, *, flash: bool) -> None:
+        self._settings, self._out, self._bar = settings, out, bar
+        self._flash = flash and settings.port is not None
+        self._targets = targets_of(settings)
+        self.scenarios = [parse_scenario(text) for text in settings.scenario]
+        for purpose in [BUILD, *([FLASH] if self._flash else [] if settings.port else [EMULATE])]:
+            require_tools(purpose)
+        check_writable(out)
+        self._pool = ThreadPoolExecutor(1 if settings.port else os.cpu_count())
+        self._jobs: dict[str, Future[list[Measurement]]] = {}
+        self._abandoned = False
+
+    def __enter__(self) -> "_Bench":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._abandoned = True
+        self._pool.shutdown(cancel_futures=True)
+
+    def submit(self, bundle: Bundle, dataset: Dataset) -> None:
+        for target in self._targets:
+            self._jobs[target.name(bundle)] = self._pool.submit(self._try, bundle, target, dataset)
+
+    def collect(self) -> tuple[list[Measurement], list[str]]:
+        """What was measured, and why the rest was not. If nothing was, the earlier report must stay."""
+        measurements, failures = [], []
+        for name, job in self._jobs.items():
+            try:
+                measurements += job.result()
+            except CheckError as error:
+                failures.append(f"{name}: {error}")
+        if not measurements:
+            raise CheckError("\n".join(failures))
+        return measurements, failures
+
+    def _try(self, bundle: Bundle, target: Target, dataset: Dataset) -> list[Measurement]:
+        name, port = target.name(bundle), self._settings.port
+        built = self._bar(f"Build {name}", 1)
+        firmware = target.build(bundle, self._out / "firmware" / name)
+        if self._flash and port:
+            upload(firmware, port)
+        built(1)
+        seed = self._settings.seed
+        return measure(
+            bundle, target, firmware, dataset, self.scenarios, seed=seed, port=port, bar=self._stoppable
+        )
+
+    def _stoppable(self, label: str, total: float) -> Advance:
+        """A bar that ends its replay once nobody waits for it, as after Ctrl-C."""
+        advance = self._bar(label, total)
+
+        def advance_or_stop(amount: float) -> None:
+            if self._abandoned:
+                raise CancelledError
+            advance(amount)
+
+        return advance_or_stop
+
+
+def run_all(data: Data, settings: Settings, out: Path, bar: StartBar) -> Report:
+    for model in settings.model:
+        get_recipe(model)
+    with _Bench(settings, out, bar, flash=True) as bench:
+        log, source = load_log(data, settings)
+        trainer = Trainer(log, settings, bar)
+        dataset = trainer.dataset
+        trained: dict[str, Trained] = {}
+        for model in settings.model:
+            trained[model] = trainer.train(model)
+            bench.submit(trained[model].shipped, dataset)
+
+        retrained: dict[tuple[str, str], list[Score]] = {}
+        for model in settings.model if settings.retrain else ():
+            for scenario in bench.scenarios:
+                bundle = trained[model].scored
+                if bundle.training.trained_on != scenario.name:
+                    bundle = trainer.fit(model, scenario)
+                retrained[model, scenario.name] = score_on_host(
+                    dataset, bundle.forecaster, scenario, settings.seed
+                )
+        measurements, failures = bench.collect()
+
+    def completed(measurement: Measurement) -> Measurement:
+        model = measurement.bundle.training.model
+        if settings.refit:
+            # The board's model has seen the test block, so its own answers would flatter it.
+            scenario = parse_scenario(measurement.scenario)
+            held_out = compare_on_host(dataset, trained[model].scored.forecaster, scenario, settings.seed)
+            measurement = replace(measurement, comparisons=held_out, scored_before_refit=True)
+        return replace(measurement, retrained=retrained.get((model, measurement.scenario)))
+
+    for model, result in trained.items():
+        result.shipped.save(out / f"{model}{SUFFIX}")
+    return write_report(source, dataset, [completed(each) for each in measurements], failures, out)
+
+
+def replay_bundle(bundle: Bundle, data: Data, settings: Settings, out: Path, bar: StartBar) -> Report:
+    with _Bench(settings, out, bar, flash=False) as bench:
+        log, source = load_log(data, settings)
+        check_log(log, bundle.forecaster.front_end)
+        dataset = Dataset(
+            log, bundle.forecaster.front_end, Blocks.of(len(log.times), bundle.training.history)
+        )
+        bench.submit(bundle, dataset)
+        measurements, failures = bench.collect()
+    return write_report(source, dataset, measurements, failures, out)

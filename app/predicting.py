@@ -1,0 +1,25 @@
+"""A bundle's integer reference over a whole log, as a table."""
+
+import numpy as np
+import pandas as pd
+
+from fieldcast.forecaster.bundle import Bundle
+from fieldcast.forecaster.cleaning import Status
+from fieldcast.trainer.dataset import check_log, node_times
+from fieldcast.trainer.reader.log import StationLog
+
+
+def forecast_table(bundle: Bundle, log: StationLog) -> pd.DataFrame:
+    """A row for each reading, indexed by the time at which its forecasts are made."""
+    model = bundle.forecaster
+    check_log(log, model.front_end)
+    forecasts = model.forecast(node_times(log, model.front_end), model.front_end.encode(log.values))
+    labels = [status.name.lower() for status in Status]
+    columns = {}
+    for output, values, status in zip(model.outputs, forecasts.values.T, forecasts.status.T, strict=True):
+        name = f"{output.channel.name}_{output.horizon}"
+        decimals = int(np.ceil(np.log10(output.channel.scale)))
+        columns[name] = output.channel.to_values(values).round(decimals)
+        columns[f"{name}_status"] = pd.Categorical.from_codes(status, labels)
+    times = pd.to_datetime(log.times, unit="s", utc=log.utc_offset_s is not None)
+    return pd.DataFrame(columns, index=times.rename("time"))

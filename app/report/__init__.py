@@ -1,0 +1,1 @@
+"""What was measured, and its three forms: terminal tables, JSON and one HTML page."""

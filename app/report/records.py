@@ -1,0 +1,145 @@
+"""What a replay measured, and the report that gathers it."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fieldcast.forecaster.bundle import Bundle, Split
+
+if TYPE_CHECKING:
+    from fieldcast.hil.build import Firmware
+    from fieldcast.hil.replay import Replay
+    from fieldcast.trainer.scores import Comparison, Score
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """One firmware under one scenario."""
+
+    bundle: Bundle
+    backend: str
+    scenario: str
+    firmware: "Firmware"
+    replay: "Replay"
+    emulated: bool
+    state_bytes: int
+    wrong_steps: np.ndarray
+    comparisons: list["Comparison"]  # per output
+    scored_before_refit: bool = False
+    retrained: list["Score"] | None = None  # per output, of the model trained on this scenario
+
+    @property
+    def model(self) -> str:
+        return self.bundle.training.model
+
+    @property
+    def name(self) -> str:
+        return f"{self.model}-{self.backend}-{self.firmware.board.name}"
+
+    @property
+    def ram_bytes(self) -> int:
+        return self.firmware.static_ram_bytes + self.state_bytes + self.replay.stack_bytes
+
+    @cached_property
+    def scores(self) -> list["Score"]:
+        return [comparison.score() for comparison in self.comparisons]
+
+    def result(self, horizon: int) -> dict[str, Any]:
+        """An entry of report.json."""
+        firmware, replay = self.firmware, self.replay
+
+        def by_channel(scores: list["Score"], figure: str) -> dict[str, Any]:
+            pairs = zip(self.comparisons, scores, strict=True)
+            return {
+                each.channel.name: getattr(score, figure) for each, score in pairs if each.horizon == horizon
+            }
+
+        figures = ("mae", "persistence_mae", "skill", "rmse", "r2", "rows", "abstained")
+        return {
+            "model": self.model,
+            "backend": self.backend,
+            "board": firmware.board.name,
+            "scenario": self.scenario,
+            "horizon": horizon,
+            "horizon_s": horizon * self.bundle.forecaster.front_end.cadence_s,
+            "trained_on": self.bundle.training.trained_on,
+            "emulated": self.emulated,
+            "steps": len(replay.events),
+            "mismatches": len(self.wrong_steps),
+            "elf": str(firmware.elf),
+            "flash_bytes": firmware.flash_bytes,
+            "ram_bytes": self.ram_bytes,
+            "static_ram_bytes": firmware.static_ram_bytes,
+            "state_bytes": self.state_bytes,
+            "stack_bytes": replay.stack_bytes,
+            "image_flash_bytes": firmware.image_flash_bytes,
+            "image_ram_bytes": firmware.image_ram_bytes,
+            "step_mean": float(replay.step_counts.mean()),
+            "step_p99": float(np.quantile(replay.step_counts, 0.99)),
+            "step_max": int(replay.step_counts.max()),
+            "model_mean": float(replay.model_counts.mean()),
+            "step_unit": firmware.board.step_unit,
+            "scored_from": "the model before its refit, on the host"
+            if self.scored_before_refit
+            else "the board",
+            **{figure: by_channel(self.scores, figure) for figure in figures},
+            "retrained_mae": by_channel(self.retrained, "mae") if self.retrained else None,
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    source: str
+    splits: tuple[Split, ...]
+    measurements: list[Measurement]
+    notes: list[str]
+    failures: list[str]
+    out: Path
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures
+
+    @property
+    def json_path(self) -> Path:
+        return self.out / "report.json"
+
+    @property
+    def html_path(self) -> Path:
+        return self.out / "report.html"
+
+    @property
+    def results(self) -> list[dict[str, Any]]:
+        return [
+            each.result(horizon) for each in self.measurements for horizon in each.bundle.forecaster.horizons
+        ]
+
+    @property
+    def firmwares(self) -> dict[str, list[Measurement]]:
+        """Each firmware's measurements, one for each scenario."""
+        groups: dict[str, list[Measurement]] = {}
+        for measurement in self.measurements:
+            groups.setdefault(measurement.name, []).append(measurement)
+        return groups
+
+    @property
+    def models(self) -> dict[str, list[Measurement]]:
+        """The same for each model's first firmware; the others forecast alike."""
+        groups: dict[str, list[Measurement]] = {}
+        for group in self.firmwares.values():
+            groups.setdefault(group[0].model, group)
+        return groups
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "passed": self.passed,
+            "data": self.source,
+            "refit": any(each.bundle.training.refit for each in self.measurements),
+            "splits": [asdict(split) for split in self.splits],
+            "notes": self.notes,
+            "failures": self.failures,
+            "results": self.results,
+        }

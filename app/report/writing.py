@@ -1,0 +1,64 @@
+"""Gathers measurements into a report, and writes report.json and report.html."""
+
+import base64
+import json
+from pathlib import Path
+
+import jinja2
+
+from fieldcast.forecaster.bundle import Bundle, Split
+from fieldcast.forecaster.files import write_text
+from fieldcast.report import plots, tables
+from fieldcast.report.records import Measurement, Report
+from fieldcast.trainer.dataset import Dataset
+
+
+def write_report(
+    source: str, dataset: Dataset, measurements: list[Measurement], failures: list[str], out: Path
+) -> Report:
+    bundles = list({each.model: each.bundle for each in measurements}.values())
+    splits = dataset.describe_splits()
+    notes = tables.notes_of(bundles)
+    if any(each.scored_before_refit for each in measurements):
+        notes.append(
+            "The errors are those of the model before that refit; the costs are the shipped model's."
+        )
+    elif any(_was_trained_on(bundle, splits[-1]) for bundle in bundles):
+        notes.append(
+            "The model was trained on readings from the time of this test block, so its errors may flatter it."
+        )
+    mismatches = [
+        f"{each.name}, {each.scenario}: {len(each.wrong_steps):,} of {len(each.replay.events):,} answers differ "
+        f"from the reference, first at step {each.wrong_steps[0]}."
+        for each in measurements
+        if len(each.wrong_steps)
+    ]
+    report = Report(source, splits, measurements, notes, failures + mismatches, out)
+    page = _page(report)
+    write_text(report.json_path, json.dumps(report.to_json(), indent=1, allow_nan=False) + "\n")
+    write_text(report.html_path, page)
+    return report
+
+
+def _was_trained_on(bundle: Bundle, test: Split) -> bool:
+    training, validation, own_test = bundle.training.splits
+    return (
+        test.first <= (own_test if bundle.training.refit else validation).last and test.last >= training.first
+    )
+
+
+def _page(report: Report) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("fieldcast.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    figures = {name: base64.b64encode(svg.encode()).decode() for name, svg in plots.draw_all(report).items()}
+    return environment.get_template("page.html.j2").render(
+        report=report,
+        steps=sum(len(each.replay.events) for each in report.measurements),
+        figures=figures,
+        costs=tables.costs(report),
+        accuracy=tables.accuracy(report, retrained=True),
+        splits=tables.splits(report.splits),
+    )
