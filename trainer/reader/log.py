@@ -1,45 +1,134 @@
 """From a station's export to a StationLog."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
+from fieldcast.forecaster.channels import CHANNELS, NAME_PATTERN
 from fieldcast.forecaster.errors import InputError
-from fieldcast.trainer.reader.options import ReadOptions
-from fieldcast.trainer.reader.records import ChannelSummary, LogSummary, StationLog
+from fieldcast.trainer.reader.cells import decimal_mark
+from fieldcast.trainer.reader.clock import Clock, read_clock, time_columns
+from fieldcast.trainer.reader.conversion import Reading
+from fieldcast.trainer.reader.dates import iso_time
+from fieldcast.trainer.reader.options import ReadOptions, parse_duration
+from fieldcast.trainer.reader.rain import rain_unit, read_rain
+from fieldcast.trainer.reader.records import LogSummary, StationLog
+from fieldcast.trainer.reader.resample import hold_changes, resample
+from fieldcast.trainer.reader.reshape import one_station, widen
+from fieldcast.trainer.reader.selection import read_channels
+from fieldcast.trainer.reader.sources import Source, load_table
+from fieldcast.trainer.reader.summary import summarise
+from fieldcast.trainer.reader.table import Table
+from fieldcast.trainer.reader.timeline import Timeline, build_timeline, first_clock_change
 
-NAMES = {
-    "temperature": ("temperature", "t"),
-    "humidity": ("humidity", "rh", "rel_humidity"),
-    "pressure": ("pressure", "p"),
-    "wind_speed": ("wind_speed", "wv"),
-    "wind_direction": ("wind_direction", "wd", "wind_dir"),
-    "rain_rate": ("rain", "rainfall"),
-    "dew_point": ("dew_point", "tdew"),
-}
+__all__ = ["LogSummary", "StationLog", "read_log"]
+
+_EVERY_FOR_CHANGES = "10min"
+_CHANNEL_ALIASES = {"rain": "rain_rate", "temp": "temperature", "wind": "wind_speed", "dewpoint": "dew_point"}
 
 
-def read_log(
-    source: str | Path | Sequence[str | Path] | pd.DataFrame, options: ReadOptions | None = None
-) -> StationLog:
-    """Read a metric CSV whose first column is the time."""
-    table = source if isinstance(source, pd.DataFrame) else pd.read_csv(source)
-    stamps = pd.to_datetime(table.iloc[:, 0]).to_numpy("datetime64[s]")
-    times, keep = np.unique(stamps.astype(np.int64), return_index=True)
-    steps, counts = np.unique(np.diff(times), return_counts=True)
-    cadence = int(steps[counts.argmax()])
-    values, channels = {}, {}
-    for channel, names in NAMES.items():
-        for column in table.columns:
-            if column.split(" (")[0].lower() in names:
-                read = table[column].replace(-9999, np.nan).to_numpy(float)
-                read = read * 3600 / cadence if channel == "rain_rate" else read
-                values[channel] = read[keep]
-                valid = int(np.isfinite(read).sum())
-                channels[channel] = ChannelSummary(column, "", valid, float(np.nanmean(read)))
-    if not values:
-        raise InputError("No weather column was recognised.")
-    summary = LogSummary(len(table), str(stamps.min()), str(stamps.max()), cadence, channels)
-    return StationLog(times, values, cadence, summary=summary, resolved=options or ReadOptions())
+def read_log(source: Source, options: ReadOptions | None = None) -> StationLog:
+    """Read a file, several files, a folder or a DataFrame. What cannot be known raises InputError."""
+    options = _with_channel_names(options or ReadOptions())
+    notes: list[str] = []
+    table = one_station(load_table(source, options, notes), options)
+    clock = read_clock(table, time_columns(table, options.columns.get("time")), options, notes)
+    time_reference = "+".join(map(table.reference, clock.columns))
+    timed = [table.columns.index(column) for column in clock.columns]
+    table = table.keep_rows(clock.has_time)
+    used_for_time = [table.columns[index] for index in timed]
+    table = widen(table)
+    free = [column for column in table.columns if column not in used_for_time]
+    decimal = options.decimal or decimal_mark(free)
+    readings = read_channels(table, free, decimal, options, notes)
+    if unused := options.units.keys() - readings.keys() - options.columns.keys():
+        raise InputError(
+            f"--unit {min(unused)}=... is set, but no column was found for it. Add --column {min(unused)}=NAME."
+        )
+
+    timeline = build_timeline(clock.times)
+    values = {channel: timeline.gather(reading.values) for channel, reading in readings.items()}
+    _review_timeline(timeline, clock, readings, table, notes)
+    rain = None
+    if (reading := readings.get("rain_rate")) and (unit := reading.unit):
+        if "rain_rate" not in options.units:
+            unit = rain_unit(unit, reading.meanings, values["rain_rate"], timeline.cadence_s)
+            if not unit.base.endswith("/h"):
+                kind = (
+                    "a running total"
+                    if unit.base.endswith("counter")
+                    else "the rain since the reading before"
+                )
+                notes.append(f"Column {reading.column.name!r} is taken as {kind} (--unit rain_rate={unit}).")
+        rain = read_rain(timeline.times, values["rain_rate"], unit, timeline.cadence_s)
+        values["rain_rate"] = rain.rate
+        readings["rain_rate"] = replace(reading, unit=unit)
+
+    read = [reading.column for reading in readings.values()]
+    ignored = tuple(column.name for column in free if column not in read)
+    summary = summarise(clock, timeline, readings, values, options, ignored)
+    log = StationLog(timeline.times, values, timeline.cadence_s, clock.utc_offset_s, summary=summary)
+    every = options.every
+    if table.logs_changes and not every:
+        every = _EVERY_FOR_CHANGES
+        notes.append(f"The log records changes, so each value is held and read every {every} (--every).")
+    if every and table.logs_changes:
+        log = hold_changes(log, parse_duration(every), timeline, readings, rain)
+    elif every:
+        log = resample(log, parse_duration(every), rain)
+
+    columns = {channel: table.reference(reading.column) for channel, reading in readings.items()}
+    guesses = {
+        "columns": {"time": time_reference} | options.columns | columns,
+        "units": options.units
+        | {channel: str(r.unit) for channel, r in readings.items() if r.unit and not r.is_zero},
+        "date_order": options.date_order or clock.date_order,
+        "timezone": summary.timezone,
+        "decimal": decimal,
+        "every": every,
+    }
+    values = {channel: series for channel, series in log.values.items() if np.isfinite(series).any()}
+    return replace(log, values=values, assumptions=tuple(notes), resolved=options.model_copy(update=guesses))
+
+
+def _with_channel_names(options: ReadOptions) -> ReadOptions:
+    """The options with `Wind speed`, `wind-speed` and `wind` all written as `wind_speed`."""
+
+    def channel(typed: str) -> str:
+        name = typed.strip().lower().replace("-", "_").replace(" ", "_")
+        if not NAME_PATTERN.fullmatch(name):
+            raise InputError(
+                f"{typed!r} cannot name a channel. The built-in ones are: {', '.join(CHANNELS)}."
+            )
+        return _CHANNEL_ALIASES.get(name, name)
+
+    columns = {channel(name): column.strip() for name, column in options.columns.items()}
+    units = {channel(name): unit for name, unit in options.units.items()}
+    return options.model_copy(update={"columns": columns, "units": units})
+
+
+def _review_timeline(
+    timeline: Timeline, clock: Clock, readings: dict[str, Reading], table: Table, notes: list[str]
+) -> None:
+    """Say which rows were dropped, and refuse a log that is really several."""
+    if len(timeline.glitches):
+        example = iso_time(clock.written[timeline.glitches[0]])
+        notes.append(
+            f"{len(timeline.glitches):,} row(s) with a clock glitch, such as {example}, are left out."
+        )
+    conflicts = max(timeline.conflicts(reading.values) for reading in readings.values())
+    # Readings that are seconds apart share a time once a spreadsheet has dropped the seconds.
+    if conflicts > max(2, len(timeline.times) // 4) and timeline.cadence_s > 60 and not table.logs_changes:
+        raise InputError(
+            f"{conflicts:,} times have several rows with different readings. If the log holds several "
+            "stations, add --column station=NAME and --station. If the time of day or AM/PM is in another "
+            "column, add --column time=DATE+TIME."
+        )
+    if conflicts:
+        notes.append(f"At {conflicts:,} time(s) several rows disagree; the first is kept.")
+    if clock.utc_offset_s is None and not table.long_form and conflicts:
+        change = first_clock_change(clock.written, timeline.cadence_s)
+        if change is not None:
+            notes.append(
+                f"The clock goes back an hour at {iso_time(change)}. For daylight saving, add --timezone."
+            )

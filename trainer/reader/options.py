@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from fieldcast.forecaster.errors import InputError
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
+DecimalMark = Literal[".", ","]
 
 _SECONDS_IN = {
     **dict.fromkeys(("s", "sec", "second"), 1),
@@ -50,7 +51,7 @@ class ReadOptions(BaseModel):
     station: str | None = Field(None, description="the station to read from a log that holds several")
     sheet: str | None = Field(None, description="the sheet of a workbook, by name or number from 1")
     separator: str | None = Field(None, description="what parts the columns: one character, tab or space")
-    decimal: Literal[".", ","] | None = Field(None, description="the decimal mark")
+    decimal: DecimalMark | None = Field(None, description="the decimal mark")
     encoding: str | None = Field(None, description="text encoding, if not UTF-8: cp1252, utf-16, ...")
     missing: tuple[str, ...] = Field((), description="a further code that stands for a missing value")
     every: str | None = Field(None, description="resample to this cadence, such as 10min")

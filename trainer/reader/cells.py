@@ -1,0 +1,134 @@
+"""Turns cells into numbers: decimal marks, thousands, units after the number, compass points, codes."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fieldcast.forecaster.errors import InputError
+from fieldcast.trainer.reader.options import DecimalMark
+from fieldcast.trainer.reader.table import Column, distinct_cells
+from fieldcast.trainer.reader.units import Unit, exact_unit
+from fieldcast.trainer.reader.vocabulary import (
+    COMPASS_POINTS,
+    MISSING_NUMBERS,
+    MISSING_TEXT,
+    TRACE_OF_RAIN,
+    UNITS,
+)
+
+_PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_DRESSED = re.compile(r"(\()?([-+]?(?:\d+\.?\d*|\.\d+))(-)?(?(1)\))\s*(\D.{0,10})?", re.ASCII)
+_NO_WORD = re.compile(r"[\W_]*|#.*")  # empty, dashes, a spreadsheet's error
+_BEARINGS = {point: 22.5 * index for index, point in enumerate(COMPASS_POINTS.split())}
+
+
+@dataclass(frozen=True)
+class Numbers:
+    values: np.ndarray
+    unit: Unit | None = None  # if the cells give it
+    unreadable: int = 0
+    example: str = ""  # of an unreadable cell
+
+
+def _grouped(mark: str) -> str:
+    """Matches a number whose only use of this mark may be to group thousands."""
+    return rf"^[-+]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+($|[^\d{mark}])"
+
+
+def decimal_mark(columns: list[Column]) -> DecimalMark:
+    """The mark that most of the numbers show beyond doubt."""
+    number = re.compile(r"[-+]?[\d.,\s]+")
+    cells = [
+        cell
+        for c in columns
+        if pa.types.is_string(c.cells.type)
+        for cell in c.sample
+        if number.fullmatch(cell)
+    ]
+    marked = {mark: [cell for cell in cells if cell.count(mark) == 1] for mark in ".,"}
+    certain = {mark: sum(not re.match(_grouped(mark), cell) for cell in marked[mark]) for mark in ".,"}
+    if marked[","] and not any(certain.values()):
+        raise InputError(
+            f"The comma in {marked[','][0]!r} may mark decimals or thousands. Add --decimal , or --decimal ."
+        )
+    return "," if certain[","] > certain["."] else "."
+
+
+def parse_numbers(column: Column, channel: str, decimal: DecimalMark, missing: Sequence[str]) -> Numbers:
+    """The column's numbers as written, with NaN for words that mean missing, negative codes and the user's."""
+    codes = {code.strip().lower() for code in missing}
+    if pa.types.is_integer(column.cells.type) or pa.types.is_floating(column.cells.type):
+        numbers = Numbers(column.cells.cast(pa.float64(), safe=False).to_numpy().copy())
+    else:
+        numbers = _from_text(column, channel, decimal, codes)
+    coded = [float(text) for code in codes if re.match(_PLAIN, text := code.replace(",", "."))]
+    values = numbers.values
+    values[np.isinf(values) | np.isin(values, coded) | (is_code(values) & (values < 0))] = np.nan
+    return numbers
+
+
+def is_code(numbers: np.ndarray) -> np.ndarray:
+    coded = np.abs(numbers) >= min(map(abs, MISSING_NUMBERS))
+    coded[coded] = np.isin(numbers[coded], MISSING_NUMBERS)
+    return coded
+
+
+def _from_text(column: Column, channel: str, decimal: DecimalMark, codes: set[str]) -> Numbers:
+    written, text_of_row = distinct_cells(column.cells.cast(pa.string()))
+    texts = _with_decimal_points(written, decimal)
+    plain = pc.match_substring_regex(texts, _PLAIN)
+    values = pc.if_else(plain, texts, None).cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+
+    words = dict.fromkeys([*MISSING_TEXT.split(), *codes], np.nan)
+    if channel.startswith("rain"):
+        words |= dict.fromkeys(TRACE_OF_RAIN.split(), 0.0)
+    if channel == "wind_speed":
+        words["calm"] = 0.0
+    units, unreadable = set[Unit](), list[int]()
+    others = np.flatnonzero(np.isnan(values))
+    for index, text in zip(others, texts.take(others).to_pylist(), strict=True):
+        if text.lower() in words or _NO_WORD.fullmatch(text):
+            values[index] = words.get(text.lower(), np.nan)
+        elif reading := _bearing(text, channel) or _dressed_number(text, channel):
+            values[index] = reading[0]
+            units.update(reading[1:])
+        else:
+            unreadable.append(index)
+    if len(units) > 1:
+        raise InputError(f"Column {column.name!r} mixes units: {' and '.join(sorted(map(str, units)))}.")
+    count = int(np.isin(text_of_row, unreadable).sum()) if unreadable else 0
+    example = written[unreadable[0]].as_py().strip()[:30] if unreadable else ""
+    return Numbers(values[text_of_row], next(iter(units), None), count, example)
+
+
+def _with_decimal_points(texts: pa.Array, decimal: DecimalMark) -> pa.Array:
+    texts = pc.utf8_trim_whitespace(pc.utf8_normalize(texts, "NFKC"))
+    texts = pc.replace_substring(texts, "\u2212", "-")
+    texts = pc.replace_substring_regex(texts, r"^([-+]?\d{1,3})[ '\x{2019}](\d{3})\b", r"\1\2")
+    grouping = "," if decimal == "." else "."
+    marked = texts.filter(pc.match_substring_regex(texts, rf"\d[{grouping}]\d"))
+    if pc.all(pc.match_substring_regex(marked, _grouped(grouping))).as_py():
+        texts = pc.replace_substring(texts, grouping, "")
+    return pc.replace_substring(texts, ",", ".")
+
+
+def _bearing(text: str, channel: str) -> tuple[float, Unit] | None:
+    if channel != "wind_direction":
+        return None
+    point = re.sub(r"orth|outh|ast|est|[ -]", "", text.lower())
+    return (_BEARINGS[point], Unit(channel, "°")) if point in _BEARINGS else None
+
+
+def _dressed_number(text: str, channel: str) -> tuple[float] | tuple[float, Unit] | None:
+    """A number with its unit after it, or a negative one written as `(1.5)` or `1.5-`."""
+    if not (match := _DRESSED.fullmatch(text)):
+        return None
+    number = -float(match[2]) if match[1] or match[3] else float(match[2])
+    if not match[4] or channel not in UNITS:
+        return (number,)
+    unit = exact_unit(match[4], channel)
+    return (number, unit) if unit else None

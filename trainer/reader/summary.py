@@ -1,0 +1,53 @@
+"""Describes a log as it was read."""
+
+import numpy as np
+
+from fieldcast.forecaster.channels import CHANNELS
+from fieldcast.trainer.reader.clock import Clock
+from fieldcast.trainer.reader.conversion import Reading
+from fieldcast.trainer.reader.dates import iso_time
+from fieldcast.trainer.reader.options import ReadOptions
+from fieldcast.trainer.reader.records import ChannelSummary, LogSummary
+from fieldcast.trainer.reader.timeline import Timeline
+
+
+def summarise(
+    clock: Clock,
+    timeline: Timeline,
+    readings: dict[str, Reading],
+    values: dict[str, np.ndarray],
+    options: ReadOptions,
+    ignored: tuple[str, ...],
+) -> LogSummary:
+    channels = {}
+    for channel, reading in readings.items():
+        # A rate of rain exists only between distinct times.
+        series = values[channel] if channel == "rain_rate" else reading.values
+        valid = series[np.isfinite(series)]
+        if valid.size:
+            channels[channel] = ChannelSummary(
+                column=reading.column.name,
+                unit=str(reading.unit or options.units.get(channel, reading.column.unit_text)),
+                valid=int(np.isfinite(reading.values).sum()),
+                mean=float(valid.mean()),
+                missing=int(np.isnan(reading.values).sum()) - reading.unreadable,
+                unreadable=reading.unreadable,
+                out_of_range=int(np.isnan(CHANNELS[channel].in_range(valid)).sum()) if reading.unit else 0,
+            )
+    steps = np.diff(timeline.times)
+    gaps = steps[steps > 1.5 * timeline.cadence_s]
+    return LogSummary(
+        rows=len(clock.written),
+        first=iso_time(clock.written.min()),
+        last=iso_time(clock.written.max()),
+        cadence_s=timeline.cadence_s,
+        channels=channels,
+        time_column="+".join(column.name for column in clock.columns),
+        timezone=str(clock.zone) if clock.zone else None,
+        gaps=len(gaps),
+        longest_gap_s=int(gaps.max(initial=0)),
+        duplicates=timeline.duplicates,
+        clock_glitches=len(timeline.glitches),
+        rows_without_time=clock.unreadable_rows,
+        ignored_columns=ignored,
+    )
