@@ -14,6 +14,7 @@ from fieldcast.trainer.reader.table import Column, distinct_cells
 from fieldcast.trainer.reader.units import Unit, exact_unit
 from fieldcast.trainer.reader.vocabulary import (
     COMPASS_POINTS,
+    COMPASS_WORDS,
     MISSING_NUMBERS,
     MISSING_TEXT,
     TRACE_OF_RAIN,
@@ -53,7 +54,8 @@ def decimal_mark(columns: list[Column]) -> DecimalMark:
     certain = {mark: sum(not re.match(_grouped(mark), cell) for cell in marked[mark]) for mark in ".,"}
     if marked[","] and not any(certain.values()):
         raise InputError(
-            f"The comma in {marked[','][0]!r} may mark decimals or thousands. Add --decimal , or --decimal ."
+            f"The comma in {marked[','][0]!r} may mark decimals or thousands. "
+            "Add --decimal , for decimals or --decimal . for thousands."
         )
     return "," if certain[","] > certain["."] else "."
 
@@ -90,10 +92,12 @@ def _from_text(column: Column, channel: str, decimal: DecimalMark, codes: set[st
         words["calm"] = 0.0
     units, unreadable = set[Unit](), list[int]()
     others = np.flatnonzero(np.isnan(values))
-    for index, text in zip(others, texts.take(others).to_pylist(), strict=True):
+    other_texts = texts.take(others).to_pylist()
+    bearings = _bearings(other_texts) if channel == "wind_direction" else {}
+    for index, text in zip(others.tolist(), other_texts, strict=True):
         if text.lower() in words or _NO_WORD.fullmatch(text):
             values[index] = words.get(text.lower(), np.nan)
-        elif reading := _bearing(text, channel) or _dressed_number(text, channel):
+        elif reading := bearings.get(text) or _dressed_number(text, channel):
             values[index] = reading[0]
             units.update(reading[1:])
         else:
@@ -116,11 +120,15 @@ def _with_decimal_points(texts: pa.Array, decimal: DecimalMark) -> pa.Array:
     return pc.replace_substring(texts, ",", ".")
 
 
-def _bearing(text: str, channel: str) -> tuple[float, Unit] | None:
-    if channel != "wind_direction":
-        return None
-    point = re.sub(r"orth|outh|ast|est|[ -]", "", text.lower())
-    return (_BEARINGS[point], Unit(channel, "°")) if point in _BEARINGS else None
+def _bearings(texts: list[str]) -> dict[str, tuple[float, Unit]]:
+    """Those of a column's texts that are compass points, in degrees."""
+    points = {text: re.sub(r"[ -]", "", text.lower()) for text in texts}
+    letters = "".join(point for point in points.values() if re.fullmatch("[nzsewo]{1,3}", point))
+    # O is east beside the W of German and Dutch, and west beside the E of French and Spanish.
+    o_means = "o" if ("w" in letters) == ("e" in letters) else "e" if "w" in letters else "w"
+    for letter, words in (*COMPASS_WORDS.items(), (o_means, "o")):
+        points = {text: re.sub(words.replace(" ", "|"), letter, point) for text, point in points.items()}
+    return {text: (_BEARINGS[p], Unit("wind_direction", "°")) for text, p in points.items() if p in _BEARINGS}
 
 
 def _dressed_number(text: str, channel: str) -> tuple[float] | tuple[float, Unit] | None:

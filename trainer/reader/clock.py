@@ -24,6 +24,7 @@ _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?")
 _COMPACT_DATE = re.compile(
     r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])(?:[0-2]\d(?:[0-5]\d){0,2})?(?:\.0)?"
 )
+_DAY_OF_YEAR = re.compile(r"3[2-9]|[4-9]\d|\d{3}")  # too large for a month, or a day of one
 _SPREADSHEET_DAYS = (20_000, 80_000)  # 1954 to 2119
 _SPREADSHEET_1970 = 25569
 _EPOCH_SECONDS = (3e8, 5e9)  # 1979 to 2128
@@ -92,7 +93,7 @@ def _named_parts(columns: list[Column]) -> dict[str, Column]:
     parts: dict[str, Column] = {}
     for part, names in TIME_PARTS.items():
         for column in columns:
-            is_named = squeeze(re.split(r"[(\[]", column.name)[0]) in spellings(names)
+            is_named = squeeze(re.split(r"(?i)[(\[]|utc", column.name)[0]) in spellings(names)
             if is_named and column not in parts.values() and (part != "month" or "year" in parts):
                 parts.setdefault(part, column)
     return parts
@@ -159,14 +160,15 @@ def _stamps(columns: list[Column], options: ReadOptions) -> tuple[Stamps, tzinfo
         days = pa.array(seconds // DAY_S, from_pandas=True).cast(pa.int32()).cast(pa.date32())
         first = replace(first, cells=pa.chunked_array([days]))
 
+    order = options.date_order
     if others and _mostly(first, re.compile(r"\d{2,4}(\.0)?").fullmatch):
-        if "day of year" in _named_parts(columns):
+        if "day of year" in _named_parts(columns) or _mostly(others[0], _DAY_OF_YEAR.match):
             calendar, others = [_digits(first), pc.utf8_lpad(_digits(others[0]), 3, "0")], others[1:]
         else:
             calendar, others = [_digits(column) for column in columns[:3]], others[2:]
-        text, order = pc.binary_join_element_wise(*calendar, "-"), options.date_order or "ymd"
+        text, order = pc.binary_join_element_wise(*calendar, "-"), order or "ymd"
     else:
-        text, order = _digits(first), options.date_order
+        text = _digits(first)
     if others:
         if _mostly(first, has_clock) and _mostly(first, has_date):
             text = pc.replace_substring_regex(text, r"[ T]0?0:00[0:.]*$", "")
@@ -186,10 +188,10 @@ def _digits(column: Column) -> pa.ChunkedArray:
 def _time_of_day(columns: list[Column]) -> pa.ChunkedArray:
     if _mostly(columns[0], looks_like_time):
         return pc.binary_join_element_wise(*(column.text() for column in columns), " ")
-    parts = [_digits(column) for column in columns]
+    parts = [pc.utf8_rtrim(_digits(column), " UTCZh") for column in columns]
     if len(parts) > 1:
         return pc.binary_join_element_wise(*parts, ":")
-    longest = max((len(cell.removesuffix(".0")) for cell in columns[0].sample), default=0)
+    longest = max((len(cell.removesuffix(".0").rstrip(" UTCZh")) for cell in columns[0].sample), default=0)
     if longest <= 2:
         return pc.binary_join_element_wise(parts[0], "00", ":")
     if any(re.search(r"[.,h]\d\d", cell) for cell in columns[0].sample):

@@ -78,7 +78,8 @@ def convert(
 
 
 def _unknown_unit(channel: str, name: str, odd_unit: str, values: np.ndarray) -> InputError:
-    problem = f"The unit of {name!r} is not stated, and its values ({values.min():g} to {values.max():g}) leave it open"
+    span = f"{values.min():g} to {values.max():g}"
+    problem = f"The unit of {name!r} is not stated, and its values ({span}) leave it open"
     if odd_unit:
         problem = f"The unit of {name!r}, {odd_unit!r}, is not known"
     example = "km/h" if channel == "wind_speed" else next(iter(UNITS[channel]))

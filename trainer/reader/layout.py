@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from fieldcast.forecaster.errors import InputError
 from fieldcast.trainer.reader.dates import looks_like_time
@@ -14,6 +14,7 @@ from fieldcast.trainer.reader.words import MEANINGS, split_words, squeeze
 HEAD_ROWS = 400  # the table must start within these
 MAX_COLUMNS = 2000
 _HEADER_ROWS = 6
+_PREAMBLE_LIKE_DATA = 4  # rows
 _NUMBER = re.compile(r"[-+\u2212]?[.,]?\d(?:[\d.,\xa0]*\d)?(?:[eE][-+]?\d+)?(?:\s?[^\d\s,;|][^\d,;|]{0,5})?")
 _KEY_AND_VALUE = re.compile(r"[#\s]*(\S[^=:]{0,40}?)(?:\s*[=:]|\s{2,})\s*(\S.*)")
 _BRACKETED = re.compile(r"\(([^()]*)[()]")
@@ -54,15 +55,19 @@ def find_data(rows: list[Row]) -> tuple[int, int]:
 
     def is_data(row: Row) -> bool:
         cells = _padded(row, width)
+        words = sum(not is_value(cells[i]) and bool(re.search(r"[^\W\d]{4}", cells[i])) for i in numeric)
+        if 2 * words > len(numeric):
+            return False
         if dated:
-            return len(row) > 1 and any(looks_like_time(cells[i]) for i in dated) and _few_words(cells)
-        return 2 * len(row) > width and holds_readings([cells[i] for i in numeric]) and _few_words(cells)
+            return len(row) > 1 and any(looks_like_time(cells[i]) for i in dated)
+        return 2 * len(row) > width and holds_readings([cells[i] for i in numeric])
 
-    def _few_words(cells: Row) -> bool:
-        words = [i for i in numeric if not is_value(cells[i]) and re.search(r"[^\W\d]{4}", cells[i])]
-        return 2 * len(words) <= len(numeric) and is_value(cells[numeric[0]] if numeric else "0")
-
-    return next((i for i, row in enumerate(rows) if is_data(row)), rows.index(body[0])), width
+    first = list(islice((i for i, row in enumerate(rows) if is_data(row)), _PREAMBLE_LIKE_DATA + 1))
+    first = first or [rows.index(body[0])]
+    # A line of a preamble can pass for data, so the data starts below the best header.
+    header = max(range(first[-1]), key=lambda i: _header_score(rows[i], width)[0], default=0)
+    is_header = _header_score(rows[header], width)[0] > 1
+    return next((i for i in first if i > header or not is_header), first[0]), width
 
 
 def find_layout(rows: list[Row], lines: list[str], start: int, width: int) -> Layout:
@@ -76,7 +81,7 @@ def find_layout(rows: list[Row], lines: list[str], start: int, width: int) -> La
 
     unnamed = max(0, _filled_width(rows[start]) - len(rows[header]))
     width = max(width, _filled_width(rows[header]))
-    parts, unit_rows = [_padded(rows[header], width)], []
+    parts, unit_rows = [_padded(rows[header], width)], list[Row]()
     for row in (_padded(rows[i], width) for i in filled if i > header):
         (parts if _is_part_of_names(row) else unit_rows).append(row)
     if header - 1 in filled and len(rows[header - 1]) <= width + 1 and _is_part_of_names(rows[header - 1]):
@@ -108,7 +113,9 @@ def _is_part_of_names(row: Row) -> bool:
     """Whether this row is the other half of a split header, rather than units or a title."""
     cells = [cell for cell in row if cell]
     telling = [
-        cell for cell in cells if _meanings(cell) - {None, "plain", "other", "local", "counter", "resetting"}
+        cell
+        for cell in cells
+        if _meanings(cell) - {None, "plain", "other", "angle", "local", "counter", "resetting"}
     ]
     telling = [cell for cell in telling if not is_unit(cell) or cell.istitle()]
     is_prose = any(is_value(cell) or len(cell.split()) > 3 for cell in cells)

@@ -43,7 +43,7 @@ def read_log(source: Source, options: ReadOptions | None = None) -> StationLog:
     readings = read_channels(table, free, decimal, options, notes)
     if unused := options.units.keys() - readings.keys() - options.columns.keys():
         raise InputError(
-            f"--unit {min(unused)}=... is set, but no column was found for it. Add --column {min(unused)}=NAME."
+            f"--unit is set for {min(unused)}, which has no column. Add --column {min(unused)}=NAME."
         )
 
     timeline = build_timeline(clock.times)

@@ -22,9 +22,13 @@ _RULES = {
     "rain_daily": ({"rain", "precipitation"}, set[str]()),
     "dew_point": ({"dew"}, {"temp"}),
 }
-_UNWANTED = {"temperature": {"rate", "relative", "surface"}, "humidity": {"absolute"}}
+_UNWANTED = {
+    "temperature": {"rate", "relative", "surface"},
+    "humidity": {"absolute"},
+    "wind_speed": {"angle"},
+}
 # Of several columns for one channel, the lowest sum wins.
-_PREFERENCE = {
+_PREFERENCE: dict[str, dict[str, float]] = {
     "pressure": {"absolute": -1, "local": -1, "surface": -1, "relative": 1, "reduced": 1},
     "rain_rate": {"precipitation": -0.5, "rate": 1, "counter": 2, "resetting": 2.5, "daily": 3, "hourly": 4},
 }
@@ -57,7 +61,7 @@ class Label:
 def read_label(name: str, unit_text: str, channel: str) -> Label:
     text = unicodedata.normalize("NFKC", CODES.get(squeeze(name), name))
     # A logger's label for a sensor is free text: only a place that it names counts.
-    remarks = {MEANINGS.get(word) for word in split_words(" ".join(_SERIAL_NUMBERS.findall(text)))}
+    remarks = {MEANINGS.get(word, "") for word in split_words(" ".join(_SERIAL_NUMBERS.findall(text)))}
     text = _SERIAL_NUMBERS.sub(" ", text)
     for period, word in _PERIODS:
         text = period.sub(word, text)
@@ -72,7 +76,7 @@ def read_label(name: str, unit_text: str, channel: str) -> Label:
     symbols = spellings(SYMBOLS.get(channel, ""))
     symbols |= spellings(SYMBOLS_WITH_UNIT.get(channel, "") if unit else "")
     meanings = {MEANINGS[word] for word in words if word in MEANINGS} | (remarks & {"elsewhere"})
-    sensor = tuple(word for word in words if word not in MEANINGS and word not in symbols)
+    sensor = tuple(word for word in words if word not in MEANINGS and word not in symbols and word != "t")
     unknown = tuple(word for word in sensor if not word.isdigit())
     abbreviated = not unknown and not symbols.isdisjoint(words)
     fits = _fits(channel, meanings, abbreviated, unit, bool(unknown))
@@ -81,6 +85,7 @@ def read_label(name: str, unit_text: str, channel: str) -> Label:
     rank = (
         "outdoor" not in meanings,
         bool(unknown),
+        abbreviated,
         sum(_PREFERENCE.get(channel, {}).get(meaning, 0) for meaning in meanings),
         abs(heights[0] - _STANDARD_HEIGHT_M.get(channel, 2)) if heights else 0,
         bool(sensor),

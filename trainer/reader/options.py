@@ -43,15 +43,19 @@ class ReadOptions(BaseModel):
         description="CHANNEL=UNIT, such as wind_speed=km/h; rain_rate is mm/h (a rate), mm (per reading) "
         "or mm-counter (a running total), and likewise with in",
     )
-    date_order: DateOrder | None = Field(None, description="order of day, month and year in dates")
-    time_format: str | None = Field(None, description="strptime format of the time, such as '%d%b%Y %H%M'")
-    timezone: str | None = Field(
-        None, description="zone of the log's clock, such as Europe/Berlin or UTC-07:00"
+    date_order: DateOrder | None = Field(default=None, description="order of day, month and year in dates")
+    time_format: str | None = Field(
+        default=None, description="strptime format of the time, such as '%d%b%Y %H%M'"
     )
-    station: str | None = Field(None, description="the station to read from a log that holds several")
-    sheet: str | None = Field(None, description="the sheet of a workbook, by name or number from 1")
-    separator: str | None = Field(None, description="what parts the columns: one character, tab or space")
-    decimal: DecimalMark | None = Field(None, description="the decimal mark")
-    encoding: str | None = Field(None, description="text encoding, if not UTF-8: cp1252, utf-16, ...")
-    missing: tuple[str, ...] = Field((), description="a further code that stands for a missing value")
-    every: str | None = Field(None, description="resample to this cadence, such as 10min")
+    timezone: str | None = Field(
+        default=None, description="zone of the log's clock, such as Europe/Berlin or UTC-07:00"
+    )
+    station: str | None = Field(default=None, description="the station to read from a log that holds several")
+    sheet: str | None = Field(default=None, description="the sheet of a workbook, by name or number from 1")
+    separator: str | None = Field(
+        default=None, description="what parts the columns: one character, tab or space"
+    )
+    decimal: DecimalMark | None = Field(default=None, description="the decimal mark")
+    encoding: str | None = Field(default=None, description="text encoding, if not UTF-8: cp1252, utf-16, ...")
+    missing: tuple[str, ...] = Field(default=(), description="a further code that stands for a missing value")
+    every: str | None = Field(default=None, description="resample to this cadence, such as 10min")

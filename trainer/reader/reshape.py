@@ -54,8 +54,9 @@ def one_station(table: Table, options: ReadOptions) -> Table:
         known += stations
         if options.station is None and len(stations) > 1:
             raise InputError(
-                f"Column {column.name!r} names {len(stations):,} stations: {', '.join(stations[:20])}. Choose "
-                f"one, as in --station {quote(stations[0])}, or add --column station=none if they are the same."
+                f"Column {column.name!r} names {len(stations):,} stations: {', '.join(stations[:20])}. "
+                f"Choose one, as in --station {quote(stations[0])}, or add --column station=none if they "
+                "are the same."
             )
     if options.station is not None:
         hint = (

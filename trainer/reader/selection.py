@@ -56,6 +56,10 @@ def read_channels(
             "No column has readings under a name for outdoor weather. Say which is which, by name or number, "
             f"as in --column temperature={example}. {table.listing()}"
         )
+    if "temperature" not in readings and "temperature" not in options.columns:
+        notes.append(
+            "No column is read as the air temperature. If one holds it, add --column temperature=NAME."
+        )
     return readings
 
 
@@ -74,10 +78,10 @@ def _with_units(
         )
         if reading and reading.unit:
             readings[channel] = reading
-            if channel not in units and reading.unit.base not in ("%", "°"):
-                assumed.append(f"{reading.unit} for {reading.column.name!r}")
-            if not reading.is_zero:
+            if channel not in units and not reading.is_zero:
                 units[channel] = reading.unit
+                if reading.unit.base not in ("%", "°"):
+                    assumed.append(f"{reading.unit} for {reading.column.name!r}")
     if assumed:
         notes.append(f"Units that the log does not state are assumed: {', '.join(assumed)} (--unit).")
     return {channel: readings[channel] for channel in CHANNELS if channel in readings}
@@ -110,7 +114,7 @@ def _best(
             if valid := int(np.isfinite(numbers.values).sum()):
                 candidates.append(Candidate(column, labels[column], numbers, valid))
             elif numbers.unreadable:
-                wordy = f"Column {column.name!r} is not read as {channel}: it holds text such as {numbers.example!r}."
+                wordy = f"Column {column.name!r} is not read as {channel}: it holds {numbers.example!r}."
         if not candidates:
             continue
         candidates.sort(key=lambda c: (c.label.unit is None, -c.valid, c.column.name.lower()))

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -24,7 +24,7 @@ from fieldcast.trainer.reader.names import names_a_channel
 from fieldcast.trainer.reader.options import ReadOptions
 from fieldcast.trainer.reader.table import Column, Table
 
-Source = str | Path | Sequence[str | Path] | pd.DataFrame
+Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
 
 MAX_ROWS = 30_000_000
 MAX_FILES = 20_000
@@ -103,8 +103,8 @@ def _read_file(path: Path, options: ReadOptions, notes: list[str]) -> Table:
         return _table(*_read_workbook(path, options.sheet))
     if suffix == ".zip":
         raise InputError("This is an archive. Unpack it, and give the log or the folder.")
-    with _UNPACKERS.get(suffix, open)(path, "rb") as stream:
-        return _table(*read_delimited(_as_text(stream, options.encoding), options, notes))
+    with _UNPACKERS.get(suffix, open)(path, "rb") as stream, _as_text(stream, options.encoding) as text:
+        return _table(*read_delimited(text, options, notes))
 
 
 def _as_text(stream: IO[bytes], encoding: str | None) -> io.TextIOWrapper:
@@ -133,7 +133,7 @@ def _read_workbook(path: Path, wanted: str | None) -> tuple[Layout, pa.Table]:
             if chosen is None:
                 raise InputError(f"There is no sheet {wanted!r}. The sheets are: {', '.join(names)}.")
             names = [chosen]
-        sheets = {name: workbook.get_sheet_by_name(name) for name in names}
+        sheets = {name: workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names}
     heads = {name: _text_rows(sheet.to_python(nrows=HEAD_ROWS)) for name, sheet in sheets.items()}
     logs = [name for name, rows in heads.items() if sum(map(holds_readings, rows)) > 1]
     logs = [name for name in logs if any(names_a_channel(c) for r in heads[name][:20] for c in r)] or logs

@@ -16,10 +16,11 @@ WORDS = {
     "rain": "rain rainfall regen pluie lluvia pioggia chuva regn",
     "precipitation": "precipitation precip prcp prec prectotcorr niederschlag niederschlags précipitation "
     "précipitations precipitación precipitazione precipitazioni precipitação neerslag",
+    "angle": "deg degree degrees",
     "rate": "rate intensity intensität intensité intensidad",
     "hourly": "hourly stunde horaire",
     "daily": "daily day today midnight tag tages täglich jour diaria",
-    "counter": "counter cumulative cum yearly year annual season",
+    "counter": "counter cumulative cum yearly year annual season jahr",
     "resetting": "monthly month weekly week event storm",
     "outdoor": "outdoor outdoors outside out external exterior ext außen aussen extérieur extérieure "
     "esterna buiten",
@@ -34,15 +35,16 @@ WORDS = {
     "cpu chip case box enclosure battery batt console rtc boden erdboden wasser sol eau suelo agua "
     "bodem skin sur globe module cell",
     # Derived from a channel, or about it.
-    "other": "max min maximum minimum maxima minima hi high low lo peak gust gusts böe böen rafale rafales "
+    "other": "max min maximum minimum máxima mínima hi high low lo peak gust gusts böe böen rafale rafales "
     "racha run chill windchill feel feels apparent app heat index wet pot potential virtual sd std stdev "
     "stddev dev sigma flag flags quality qc status code type unit units address id probability chance "
     "duration dauer trend tendency change delta diff vapor vapour deficit specific precipitable wave "
     "swell solar sun rad radiation gefühlte ressentie raw adc count samp forecast rolling component",
     "plain": "air ambient amb atmospheric atm luft lucht aire aria avg ave average mean mittel moyenne "
     "media smp wvc wvt value sensor current latest point pt level dry bulb amount sum total tot höhe "
-    "hoehe menge accumulation accumulated accum deg degree degrees at of the de du del la punto "
-    "atmosphérique atmosférica weather so far since t",
+    "hoehe menge accumulation accumulated accum local prevailing at of the de du del la punto "
+    "atmosphérique atmosférica weather so far since "
+    "do ar bulbo seco",
 }
 
 # Abbreviations that count only in a name with no unknown word.
@@ -71,17 +73,18 @@ CODES = {
 }
 
 # Each unit's size and zero in the channel's own unit, and its spellings with the punctuation left out.
-_TEMPERATURE = {
+_Units = dict[str, tuple[float, float, str]]
+_TEMPERATURE: _Units = {
     "°C": (1, 0, "c degc degreec degreesc oc celsius celcius"),
     "°F": (5 / 9, 32, "f degf degreef degreesf fahrenheit"),
     "K": (1, 273.15, "k degk kelvin"),
 }
-_RAIN = {
-    "mm": (1, 0, "mm millimeters millimetres lm2 kgm2"),
+_RAIN: _Units = {
+    "mm": (1, 0, "mm millimeters millimetres lm2 lm kgm2"),
     "cm": (10, 0, "cm"),
     "in": (25.4, 0, "in inch inches"),
 }
-UNITS: dict[str, dict[str, tuple[float, float, str]]] = {
+UNITS: dict[str, _Units] = {
     "temperature": _TEMPERATURE,
     "dew_point": _TEMPERATURE,
     "humidity": {"%": (1, 0, "percent percentrh pct procenten"), "fraction": (100, 0, "fraction")},
@@ -118,10 +121,10 @@ UNITS: dict[str, dict[str, tuple[float, float, str]]] = {
     "rain_daily": _RAIN,
 }
 # Columns of exports that leave out their units and often use km/h, mph or cm.
-OTHER_UNIT_LAYOUTS = "windrun hispeed thwindex usunits wpgt coco"
+OTHER_UNIT_LAYOUTS = "windrun hispeed thwindex usunits wpgt coco precipprob"
 
 MISSING_TEXT = "na n/a nan -nan null none nil m mm x missing unavailable unknown err error inf -inf infinity \
--infinity ovf calm vrb var variable \\n"
+-infinity ovf calm calma vrb var variable \\n"
 # A negative code is always missing; a positive one only where it cannot be a reading.
 MISSING_NUMBERS = (
     *(-99, -99.9, -99.99, -999, -999.9, -999.99, -6999, -7999, -9999, -9999.9, -99999, -32767, -32768),
@@ -129,6 +132,13 @@ MISSING_NUMBERS = (
 )
 TRACE_OF_RAIN = "t tr trace"
 COMPASS_POINTS = "n nne ne ene e ese se sse s ssw sw wsw w wnw nw nnw"
+# West comes first, as its words contain those for east.
+COMPASS_WORDS = {
+    "w": "west ouest oeste ovest",
+    "e": "east este est oost ost",
+    "n": "north norte noord nord nor",
+    "s": "south süd sud sur sul zuid z",
+}
 
 TIME_WORDS = "time timestamp date datetime dt ts t epoch unix unixtime utc gmt local when valid created at \
 last changed updated observed datum zeit zeitstempel mess uhrzeit fecha hora heure data ora tijd idx \

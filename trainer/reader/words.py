@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from fieldcast.trainer.reader.vocabulary import UNITS, WORDS
 
 _SIGNS = str.maketrans({"°": " deg ", "%": " percent "})
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_CAPITALISED = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _LONGEST_COMPOUND = 40
 
 
@@ -35,6 +35,10 @@ def _split_compound(word: str) -> tuple[str, ...] | None:
     """The known words that make up all of `word`; a unit may come last."""
     if word in MEANINGS or word in _UNIT_WORDS:
         return (word,)
+    if len(word) > _LONGEST_COMPOUND:
+        return None
+    if word[0] == "t" and len(word) > 3 and word[1:] in MEANINGS:
+        return "t", word[1:]  # Tdew, Tmax
     for cut in range(len(word) - 1, 1, -1):
         if word[:cut] in MEANINGS and (rest := _split_compound(word[cut:])):
             return (word[:cut], *rest)
@@ -45,9 +49,8 @@ def split_words(text: str) -> list[str]:
     """`outTemp(°F)` gives out, temp, deg, f; `windspeedmph` gives wind, speed, mph."""
     spelled = _ascii(unicodedata.normalize("NFKC", text).translate(_SIGNS), "NFKC")
     words: list[str] = []
-    for word in (found.lower()[:_LONGEST_COMPOUND] for found in _WORD.findall(spelled)):
-        if word[0] == "t" and word not in MEANINGS and len(word) > 3 and word[1:] in MEANINGS:
-            words += ["t", word[1:]]  # Tdew, Tmax
-        else:
-            words += _split_compound(word) or [word]
+    for run in re.findall(r"[A-Za-z]+|\d+", spelled):
+        # Capitals do not always begin a word: `PressurehPa`.
+        for word in [run] if _split_compound(run.lower()) else _CAPITALISED.findall(run):
+            words += _split_compound(word.lower()) or [word.lower()]
     return words

@@ -13,7 +13,7 @@ from fieldcast.trainer.reader.vocabulary import ZONE_HOURS
 
 _OFFSET = re.compile(r"(?:utc|gmt)?\s*([-+]?)(\d\d?)(?::?([0-5]\d)|(\.\d+))?")
 _ZONE_IN_TEXT = re.compile(
-    r"(?i:UTC|GMT) ?[-+]\d\d?(?::?\d\d)?|[A-Z][a-z]+(?:/[A-Za-z_-]+)+|(?i:UTC|GMT)|\b[A-Z]{3,4}\b"
+    r"(?i:UTC|GMT) ?[-+]\d\d?(?::?\d\d)?|[A-Z][a-z]+(?:/[A-Za-z_-]+)+|(?:(?i:UTC|GMT)|\b[A-Z]{3,4}\b)(?! \d)"
 )
 
 
