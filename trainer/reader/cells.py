@@ -30,6 +30,7 @@ _BEARINGS = {point: 22.5 * index for index, point in enumerate(COMPASS_POINTS.sp
 @dataclass(frozen=True)
 class Numbers:
     values: np.ndarray
+    possible_codes: np.ndarray  # among the values; whether they mean missing depends on the unit
     unit: Unit | None = None  # if the cells give it
     unreadable: int = 0
     example: str = ""  # of an unreadable cell
@@ -61,31 +62,30 @@ def decimal_mark(columns: list[Column]) -> DecimalMark:
 
 
 def parse_numbers(column: Column, channel: str, decimal: DecimalMark, missing: Sequence[str]) -> Numbers:
-    """The column's numbers as written, with NaN for words that mean missing, negative codes and the user's."""
-    codes = {code.strip().lower() for code in missing}
+    """The numbers as written; NaN for words that mean missing, for negative codes and for the user's."""
+    words = {code.strip().lower() for code in missing}
+    codes = [float(text) for word in words if re.match(_PLAIN, text := word.replace(",", "."))]
+    codes += [-np.inf, np.inf, *(code for code in MISSING_NUMBERS if code < 0)]
     if pa.types.is_integer(column.cells.type) or pa.types.is_floating(column.cells.type):
-        numbers = Numbers(column.cells.cast(pa.float64(), safe=False).to_numpy().copy())
-    else:
-        numbers = _from_text(column, channel, decimal, codes)
-    coded = [float(text) for code in codes if re.match(_PLAIN, text := code.replace(",", "."))]
-    values = numbers.values
-    values[np.isinf(values) | np.isin(values, coded) | (is_code(values) & (values < 0))] = np.nan
-    return numbers
+        values = column.cells.cast(pa.float64(), safe=False).to_numpy()
+        return Numbers(np.where(np.isin(values, codes), np.nan, values), _possible_codes(values))
+    return _from_text(column, channel, decimal, words, codes)
 
 
-def is_code(numbers: np.ndarray) -> np.ndarray:
-    coded = np.abs(numbers) >= min(map(abs, MISSING_NUMBERS))
-    coded[coded] = np.isin(numbers[coded], MISSING_NUMBERS)
-    return coded
+def _possible_codes(values: np.ndarray) -> np.ndarray:
+    codes = np.array([code for code in MISSING_NUMBERS if code > 0])
+    return codes[np.isin(codes, pc.unique(values))]
 
 
-def _from_text(column: Column, channel: str, decimal: DecimalMark, codes: set[str]) -> Numbers:
+def _from_text(
+    column: Column, channel: str, decimal: DecimalMark, missing: set[str], codes: list[float]
+) -> Numbers:
     written, text_of_row = distinct_cells(column.cells.cast(pa.string()))
     texts = _with_decimal_points(written, decimal)
     plain = pc.match_substring_regex(texts, _PLAIN)
     values = pc.if_else(plain, texts, None).cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
 
-    words = dict.fromkeys([*MISSING_TEXT.split(), *codes], np.nan)
+    words = dict.fromkeys([*MISSING_TEXT.split(), *missing], np.nan)
     if channel.startswith("rain"):
         words |= dict.fromkeys(TRACE_OF_RAIN.split(), 0.0)
     if channel == "wind_speed":
@@ -106,7 +106,8 @@ def _from_text(column: Column, channel: str, decimal: DecimalMark, codes: set[st
         raise InputError(f"Column {column.name!r} mixes units: {' and '.join(sorted(map(str, units)))}.")
     count = int(np.isin(text_of_row, unreadable).sum()) if unreadable else 0
     example = written[unreadable[0]].as_py().strip()[:30] if unreadable else ""
-    return Numbers(values[text_of_row], next(iter(units), None), count, example)
+    values[np.isin(values, codes)] = np.nan
+    return Numbers(values.take(text_of_row), _possible_codes(values), next(iter(units), None), count, example)
 
 
 def _with_decimal_points(texts: pa.Array, decimal: DecimalMark) -> pa.Array:

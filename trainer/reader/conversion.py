@@ -6,7 +6,7 @@ import numpy as np
 
 from fieldcast.forecaster.channels import CHANNELS
 from fieldcast.forecaster.errors import InputError
-from fieldcast.trainer.reader.cells import Numbers, is_code
+from fieldcast.trainer.reader.cells import Numbers
 from fieldcast.trainer.reader.inference import Evidence, infer_unit
 from fieldcast.trainer.reader.names import Label
 from fieldcast.trainer.reader.table import Column
@@ -38,36 +38,37 @@ class Reading:
     @property
     def is_zero(self) -> bool:
         """A column of zeros reads the same in any unit, so it says nothing about its unit."""
-        return not (np.abs(self.values) > 0).any()
+        return not (self.values > 0).any() and not (self.values < 0).any()
 
 
 def convert(
     channel: str, chosen: Candidate, evidence: Evidence, unit_is_set: bool, notes: list[str]
 ) -> Reading | None:
     """The reading in the channel's unit, or None for a dead sensor."""
-    numbers, name = chosen.numbers.values, chosen.column.name
-    coded = is_code(numbers)
-    telling = numbers[np.isfinite(numbers) & ~coded]
-    telling = telling if telling.size else numbers[np.isfinite(numbers)]
-    if not channel.startswith("rain"):  # a few showers could fall between the samples
-        telling = telling[:: 1 + len(telling) // _EVIDENCE_VALUES]
+    numbers, codes, name = chosen.numbers.values, chosen.numbers.possible_codes, chosen.column.name
+    valid = numbers if chosen.valid == len(numbers) else numbers[np.isfinite(numbers)]
+    sample = valid[:: 1 + len(valid) // _EVIDENCE_VALUES]
+    sample = sample if sample.any() else valid  # a few showers can fall between the samples
+    telling = sample[~np.isin(sample, codes)]
+    telling = telling if telling.size else sample
     odd_unit = chosen.label.odd_unit if channel.startswith(("wind_speed", "rain")) else ""
     unit = evidence.units.get(channel) or (None if odd_unit else infer_unit(channel, telling, evidence))
     if unit is None:
-        if np.ptp(telling) == 0 and channel in ("pressure", "temperature", "dew_point"):
+        if np.ptp(telling) == 0 and len(telling) > 10 and channel in ("pressure", "temperature", "dew_point"):
             notes.append(f"Column {name!r} is not read as {channel}: it is always {telling[0]:g}.")
             return None
         raise _unknown_unit(channel, name, odd_unit, telling)
 
     values = unit.convert(numbers)
     if channel == "rain_rate":  # a counter passes through every number on its way up
-        impossible = numbers[coded] >= (9999 if np.median(telling) > 0 else 999)
+        impossible = codes >= (9999 if np.median(telling) > 0 else 999)
     else:
-        impossible = np.isnan(CHANNELS[channel].in_range(values[coded]))
-        impossible |= values[coded] >= (_LEAST_CODE_OF_WIND if channel == "wind_speed" else np.inf)
-    values[np.flatnonzero(coded)[impossible]] = np.nan
-    if not np.isfinite(values).any():
-        return None
+        impossible = np.isnan(CHANNELS[channel].in_range(unit.convert(codes)))
+        impossible |= unit.convert(codes) >= (_LEAST_CODE_OF_WIND if channel == "wind_speed" else np.inf)
+    if impossible.any():
+        values = np.where(np.isin(numbers, codes[impossible]), np.nan, values)
+        if np.isnan(values).all():
+            return None
     if channel != "rain_rate" and np.isnan(CHANNELS[channel].in_range(unit.convert(telling))).mean() > 0.9:
         problem = f"Column {name!r} is around {np.median(telling):g}, impossible for {channel} in {unit}"
         if not unit_is_set:

@@ -21,10 +21,10 @@ DAY_S = 86400
 _ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
 _EPOCH = date(1970, 1, 1)
 _DATE = re.compile(
-    r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d\W{0,2}[^\W\d]{3,10}\W{0,2}\d\d|[^\W\d]{3}\W{1,2}\d\d?(?:[a-z]{2})?\W{1,2}\d\d"
+    r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d\W{0,2}[^\W\d]{3,10}\W{0,2}\d\d|[^\W\d]{3}\W{1,2}\d\d?(?:[a-z]{2})?[ ,./-]{1,2}\d\d"
     r"|\d{8}[T _]\d{4}|\d{4}[^\x00-\x7f]\d\d?[^\x00-\x7f]\d"
 )
-_CLOCK = re.compile(r"(?<![\d:])\d\d?:\d\d")
+_CLOCK = re.compile(r"(?<![\d:])(?<![TC][-+])(?<![TC] [-+])\d\d?:\d\d")  # not the offset in GMT-07:00
 _NUMBER_AFTER_CLOCK = re.compile(r":\d\d +-?\d{1,3}(?: |$)")
 _AFTER_HOUR = (
     r"(?i)^(?P<minute>\d\d?)(?::(?P<second>\d\d?(?:[.,]\d+)?))?\s*(?:(?P<half>[ap])(?:\.? ?m\.?|\b))?"

@@ -16,7 +16,7 @@ from fieldcast.trainer.reader.options import ReadOptions
 
 MAX_TEXT_BYTES = 2 * 1024**3
 _MAX_LINE = 100_000
-_BLOCK = 4 * 1024**2
+_BLOCK = 1024**2
 _SPACES = " "
 _SEPARATORS = ("\t", ";", "|", ",", _SPACES)  # a comma may be a decimal mark, so the others go first
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": _SPACES}
@@ -104,12 +104,12 @@ def _align_header(lines: list[str], data_line: str, data: Row) -> list[Row]:
 
 
 def _blocks(start: str, text: TextIO, separator: str) -> Iterator[str]:
-    """The rows of readings, a few megabytes of whole lines at a time."""
+    """The rows of readings, about a megabyte of whole lines at a time."""
     block, size = start + text.read(_BLOCK) + _read_line(text), 0
     while block:
         if (size := size + len(block)) > MAX_TEXT_BYTES:
             raise InputError(f"It holds more than the limit of {MAX_TEXT_BYTES >> 30} GiB of text.")
-        block = block.replace("\0", "")
+        block = block.replace("\0", "") if "\0" in block else block  # looking is far quicker
         if not block.endswith("\n"):
             _refuse_cut_row(block, separator)
         yield block
@@ -131,14 +131,14 @@ def _refuse_cut_row(block: str, separator: str) -> None:
 
 
 def _parse_separated(block: str, separator: str, width: int, named: int, skipped: list[str]) -> pa.Table:
-    if f'{separator} "' not in block:  # only the csv module takes a space before a quote
+    if '"' not in block or f'{separator} "' not in block:  # only the csv module takes a space before a quote
         names = [str(i) for i in range(width)]
         try:
             cells = pyarrow.csv.read_csv(
-                pa.BufferReader(block.encode() + b"\n"),
-                pyarrow.csv.ReadOptions(column_names=names, block_size=2 * _BLOCK, use_threads=False),
+                pa.BufferReader(block.encode()),
+                pyarrow.csv.ReadOptions(column_names=names, block_size=len(block) * 4 + 1, use_threads=False),
                 pyarrow.csv.ParseOptions(delimiter=separator),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
             )
             return _widened(cells.columns, named)
         except pa.ArrowInvalid:

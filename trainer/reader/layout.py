@@ -9,11 +9,13 @@ from fieldcast.forecaster.errors import InputError
 from fieldcast.trainer.reader.dates import looks_like_time
 from fieldcast.trainer.reader.names import names_a_channel, time_likeness
 from fieldcast.trainer.reader.units import is_unit
-from fieldcast.trainer.reader.words import MEANINGS, split_words, squeeze
+from fieldcast.trainer.reader.vocabulary import TIME_PARTS
+from fieldcast.trainer.reader.words import MEANINGS, spellings, split_words, squeeze
 
 HEAD_ROWS = 400  # the table must start within these
 MAX_COLUMNS = 2000
 _HEADER_ROWS = 6
+_CALENDAR = spellings(" ".join(TIME_PARTS[part] for part in ("year", "day", "hour")))
 _PREAMBLE_LIKE_DATA = 4  # rows
 _NUMBER = re.compile(r"[-+\u2212]?[.,]?\d(?:[\d.,\xa0]*\d)?(?:[eE][-+]?\d+)?(?:\s?[^\d\s,;|][^\d,;|]{0,5})?")
 _KEY_AND_VALUE = re.compile(r"[#\s]*(\S[^=:]{0,40}?)(?:\s*[=:]|\s{2,})\s*(\S.*)")
@@ -104,7 +106,9 @@ def _filled_width(row: Row) -> int:
 
 def _header_score(row: Row, width: int) -> tuple[int, bool, int]:
     cells = [cell[:200] for cell in row if cell and not is_value(cell)]
-    known = sum(names_a_channel(cell) or time_likeness(cell) == 2 for cell in cells)
+    known = sum(
+        names_a_channel(cell) or time_likeness(cell) == 2 or squeeze(cell) in _CALENDAR for cell in cells
+    )
     is_wide = len(cells) > 1 and 2 * len(cells) >= width
     return known if is_wide or known > 1 else 0, is_wide, -sum(map(is_unit, cells))
 
@@ -128,11 +132,12 @@ def _meanings(cell: str) -> set[str | None]:
 
 
 def _spread_places(row: Row) -> Row:
-    """A heading such as `Indoor` is written once, over the first of its columns."""
+    """A heading such as `Indoor` is written once, over the first of its columns; `In` is half a name."""
     spread, place = [], ""
     for cell in row:
         if cell:
-            place = cell if _meanings(cell) & {"indoor", "outdoor", "elsewhere"} else ""
+            is_place = _meanings(cell) & {"indoor", "outdoor", "elsewhere"} and len(cell) > len("Out")
+            place = cell if is_place else ""
         spread.append(cell or place)
     return spread
 

@@ -82,6 +82,8 @@ def _with_units(
                 units[channel] = reading.unit
                 if reading.unit.base not in ("%", "°"):
                     assumed.append(f"{reading.unit} for {reading.column.name!r}")
+        else:
+            units.pop(channel, None)  # no evidence for the others
     if assumed:
         notes.append(f"Units that the log does not state are assumed: {', '.join(assumed)} (--unit).")
     return {channel: readings[channel] for channel in CHANNELS if channel in readings}
@@ -111,7 +113,7 @@ def _best(
         candidates = []
         for column in (column for column in columns if labels[column].rank == rank):
             numbers = parse_numbers(column, channel, decimal, options.missing)
-            if valid := int(np.isfinite(numbers.values).sum()):
+            if valid := int(np.count_nonzero(np.isfinite(numbers.values))):
                 candidates.append(Candidate(column, labels[column], numbers, valid))
             elif numbers.unreadable:
                 wordy = f"Column {column.name!r} is not read as {channel}: it holds {numbers.example!r}."

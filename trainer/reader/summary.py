@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fieldcast.forecaster.channels import CHANNELS
+from fieldcast.forecaster.channels import CHANNELS, Channel
 from fieldcast.trainer.reader.clock import Clock
 from fieldcast.trainer.reader.conversion import Reading
 from fieldcast.trainer.reader.dates import iso_time
@@ -23,16 +23,17 @@ def summarise(
     for channel, reading in readings.items():
         # A rate of rain exists only between distinct times.
         series = values[channel] if channel == "rain_rate" else reading.values
-        valid = series[np.isfinite(series)]
+        valid = series[~gone] if (gone := np.isnan(series)).any() else series
+        lacking = int(np.count_nonzero(np.isnan(reading.values)))
         if valid.size:
             channels[channel] = ChannelSummary(
                 column=reading.column.name,
                 unit=str(reading.unit or options.units.get(channel, reading.column.unit_text)),
-                valid=int(np.isfinite(reading.values).sum()),
+                valid=len(reading.values) - lacking,
                 mean=float(valid.mean()),
-                missing=int(np.isnan(reading.values).sum()) - reading.unreadable,
+                missing=lacking - reading.unreadable,
                 unreadable=reading.unreadable,
-                out_of_range=int(np.isnan(CHANNELS[channel].in_range(valid)).sum()) if reading.unit else 0,
+                out_of_range=_out_of_range(CHANNELS[channel], valid) if channel in CHANNELS else 0,
             )
     steps = np.diff(timeline.times)
     gaps = steps[steps > 1.5 * timeline.cadence_s]
@@ -51,3 +52,8 @@ def summarise(
         rows_without_time=clock.unreadable_rows,
         ignored_columns=ignored,
     )
+
+
+def _out_of_range(channel: Channel, values: np.ndarray) -> int:
+    outside = values[(values < channel.low) | (values > channel.high)]
+    return int(np.isnan(channel.in_range(outside)).sum())
