@@ -31,17 +31,21 @@ SLOWEST_REFUSAL_S = 1
 # How the log is written, and what pandas has to be told to read it.
 STYLES: dict[str, dict[str, Any]] = {
     "ISO 8601": {},
+    "noisy values": {},
     "day first, decimal comma": {"sep": ";", "decimal": ",", "date_format": "%d.%m.%Y %H:%M"},
     "UTC offsets": {"date_format": "%Y-%m-%dT%H:%M:%S%z"},
 }
 
 
-def write_log(path: Path, rows: int, style: dict[str, Any]) -> None:
+def write_log(path: Path, rows: int, style: dict[str, Any], noise: bool = False) -> None:
     """The sample's readings, repeated at one a minute."""
     sample = pd.read_csv(str(files("fieldcast") / "sample" / "mast.csv.gz"))
+    if noise:  # as from a logger that writes six decimals: hardly a value repeats
+        sample = sample.sample(rows, replace=True, random_state=0)
+        sample[sample.columns[1:5]] += np.random.default_rng(0).random((rows, 4))
     marks = {key: style[key] for key in ("sep", "decimal") if key in style}
     separator = style.get("sep", ",")
-    readings = sample.iloc[:, 1:].to_csv(header=False, index=False, **marks).splitlines()
+    readings = sample.iloc[:, 1:].round(6).to_csv(header=False, index=False, **marks).splitlines()
     day_format, clock_format = style.get("date_format", "%Y-%m-%d %H:%M:%S").split("%H")
     clocks = (
         pd.date_range("2000", periods=1440, freq="min", tz="+01:00").strftime(f"%H{clock_format}").tolist()
@@ -90,7 +94,7 @@ def check_speed(folder: Path, rows: int) -> bool:
     )
     costs, ratios = {}, []
     for name, count in [*((name, rows) for name in STYLES), ("ISO 8601", 10 * rows)]:
-        write_log(folder / "log.csv", count, STYLES[name])
+        write_log(folder / "log.csv", count, STYLES[name], noise=name == "noisy values")
         bare, ours = measure(folder / "log.csv", STYLES[name], count, repeats=3 if count == rows else 1)
         costs[name, count] = ours
         ratios += [ours[0] / bare[0]] if count == rows else []

@@ -44,6 +44,7 @@ SAVED = {
     "columns reversed, with an index": lambda f: f.iloc[:, ::-1].to_csv(),
     "rows reversed": lambda f: csv(f[::-1]),
     "rows shuffled and repeated": lambda f: csv(pd.concat([f, f[:50]]).sample(frac=1, random_state=0)),
+    "rows without their last cell": lambda f: csv(f.assign(note="")).replace("0,\n", "0\n", 99),
     "typographic minus": lambda f: csv(f).replace(",-", ",\u2212"),
 }
 

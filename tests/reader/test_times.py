@@ -62,7 +62,7 @@ def test_seconds_since_a_start_are_not_a_date(read):
 
 def test_an_unusual_spelling_takes_a_format(mast, read, assert_is_mast):
     text = mast.to_csv(index=False, date_format="%M%H%d%m%y")
-    assert_is_mast(read(text, columns={"time": "time"}, time_format="%M%H%d%m%y"))
+    assert_is_mast(read(text, time_format="%M%H%d%m%y"))
 
 
 def test_day_and_month_are_decided_by_how_the_log_runs_on(read):
@@ -124,10 +124,10 @@ def test_clock_glitches_are_dropped_but_counted(rows, leap_days, read):
 
 
 def test_an_outage_is_a_gap_and_not_a_glitch(read):
-    times = 1_700_000_000 + 600 * np.r_[0:5, 20_000:20_100]
+    times = 1_700_000_000 + 600 * np.r_[0:5, 20_000:20_200, 200_000:201_000]
     log = read(at(times))
     np.testing.assert_equal(log.times, times)
-    assert log.summary.gaps == 1
+    assert log.summary.gaps == 2
 
 
 def test_jitter_is_kept_and_the_cadence_is_round(read):

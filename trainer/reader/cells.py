@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -30,7 +30,6 @@ _BEARINGS = {point: 22.5 * index for index, point in enumerate(COMPASS_POINTS.sp
 @dataclass(frozen=True)
 class Numbers:
     values: np.ndarray
-    possible_codes: np.ndarray  # among the values; whether they mean missing depends on the unit
     unit: Unit | None = None  # if the cells give it
     unreadable: int = 0
     example: str = ""  # of an unreadable cell
@@ -66,20 +65,36 @@ def parse_numbers(column: Column, channel: str, decimal: DecimalMark, missing: S
     words = {code.strip().lower() for code in missing}
     codes = [float(text) for word in words if re.match(_PLAIN, text := word.replace(",", "."))]
     codes += [-np.inf, np.inf, *(code for code in MISSING_NUMBERS if code < 0)]
-    if pa.types.is_integer(column.cells.type) or pa.types.is_floating(column.cells.type):
-        values = column.cells.cast(pa.float64(), safe=False).to_numpy()
-        return Numbers(np.where(np.isin(values, codes), np.nan, values), _possible_codes(values))
-    return _from_text(column, channel, decimal, words, codes)
+    plain = _plain_numbers(column.cells, decimal)
+    numbers = _from_text(column, channel, decimal, words) if plain is None else Numbers(plain)
+    if codes := codes_in_span(numbers.values, codes):
+        return replace(numbers, values=np.where(np.isin(numbers.values, codes), np.nan, numbers.values))
+    return numbers
 
 
-def _possible_codes(values: np.ndarray) -> np.ndarray:
-    codes = np.array([code for code in MISSING_NUMBERS if code > 0])
-    return codes[np.isin(codes, pc.unique(values))]
+def codes_in_span(values: np.ndarray, codes: Sequence[float]) -> list[float]:
+    """The codes that may be among the values. Mostly there are none, which saves looking for each."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    return [code for code in codes if low <= code <= high]
 
 
-def _from_text(
-    column: Column, channel: str, decimal: DecimalMark, missing: set[str], codes: list[float]
-) -> Numbers:
+def _plain_numbers(cells: pa.ChunkedArray, decimal: DecimalMark) -> np.ndarray | None:
+    """The quick way, for a column of nothing but numbers and empty cells."""
+    if pa.types.is_string(cells.type):
+        if decimal == ",":
+            if pc.any(pc.match_substring(cells, ".")).as_py():
+                return None
+            cells = pc.replace_substring(cells, ",", ".")
+        if pc.any(empty := pc.equal(pc.binary_length(cells), 0)).as_py():
+            cells = pc.if_else(empty, None, cells)
+    try:
+        cells[:100].cast(pa.float64(), safe=False)  # failing on a long column is slow
+        return cells.cast(pa.float64(), safe=False).to_numpy()
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return None
+
+
+def _from_text(column: Column, channel: str, decimal: DecimalMark, missing: set[str]) -> Numbers:
     written, text_of_row = distinct_cells(column.cells.cast(pa.string()))
     texts = _with_decimal_points(written, decimal)
     plain = pc.match_substring_regex(texts, _PLAIN)
@@ -106,8 +121,7 @@ def _from_text(
         raise InputError(f"Column {column.name!r} mixes units: {' and '.join(sorted(map(str, units)))}.")
     count = int(np.isin(text_of_row, unreadable).sum()) if unreadable else 0
     example = written[unreadable[0]].as_py().strip()[:30] if unreadable else ""
-    values[np.isin(values, codes)] = np.nan
-    return Numbers(values.take(text_of_row), _possible_codes(values), next(iter(units), None), count, example)
+    return Numbers(values.take(text_of_row), next(iter(units), None), count, example)
 
 
 def _with_decimal_points(texts: pa.Array, decimal: DecimalMark) -> pa.Array:

@@ -43,9 +43,9 @@ class Clock:
     unreadable_rows: int
 
 
-def time_columns(table: Table, setting: str | None) -> list[Column]:
+def time_columns(table: Table, options: ReadOptions) -> list[Column]:
     """The columns that make up the time, from the year down."""
-    if setting:
+    if setting := options.columns.get("time"):
         references = [setting] if table.matches(setting) else setting.split("+")
         chosen = [table.find(reference.strip(), "time") for reference in references]
         parts = _named_parts(chosen)
@@ -71,6 +71,8 @@ def time_columns(table: Table, setting: str | None) -> list[Column]:
         return [parts[part] for part in calendar] + of_day
     if unnamed := [column for column in epochs if _seconds_per_count(column) != DAY_S]:
         return unnamed[:1]
+    if options.time_format and named:
+        return named[:1]
     raise InputError(
         "No column holds a date and time. Name it with --column time=NAME, or several with --column "
         f"time=DATE+TIME, and add --time-format if it is spelled unusually. {table.listing()}"

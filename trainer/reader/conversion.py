@@ -6,12 +6,12 @@ import numpy as np
 
 from fieldcast.forecaster.channels import CHANNELS
 from fieldcast.forecaster.errors import InputError
-from fieldcast.trainer.reader.cells import Numbers
+from fieldcast.trainer.reader.cells import Numbers, codes_in_span
 from fieldcast.trainer.reader.inference import Evidence, infer_unit
 from fieldcast.trainer.reader.names import Label
 from fieldcast.trainer.reader.table import Column
 from fieldcast.trainer.reader.units import Unit
-from fieldcast.trainer.reader.vocabulary import UNITS
+from fieldcast.trainer.reader.vocabulary import MISSING_NUMBERS, UNITS
 
 _EVIDENCE_VALUES = 50_000
 _LEAST_CODE_OF_WIND = 99  # m/s: within the channel's range, but never measured by a station
@@ -45,7 +45,8 @@ def convert(
     channel: str, chosen: Candidate, evidence: Evidence, unit_is_set: bool, notes: list[str]
 ) -> Reading | None:
     """The reading in the channel's unit, or None for a dead sensor."""
-    numbers, codes, name = chosen.numbers.values, chosen.numbers.possible_codes, chosen.column.name
+    numbers, name = chosen.numbers.values, chosen.column.name
+    codes = np.array(codes_in_span(numbers, MISSING_NUMBERS))
     valid = numbers if chosen.valid == len(numbers) else numbers[np.isfinite(numbers)]
     sample = valid[:: 1 + len(valid) // _EVIDENCE_VALUES]
     sample = sample if sample.any() else valid  # a few showers can fall between the samples

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TextIO
 
 import pyarrow as pa
@@ -11,7 +12,15 @@ import pyarrow.csv
 
 from fieldcast.forecaster.errors import InputError
 from fieldcast.trainer.reader.dates import looks_like_time
-from fieldcast.trainer.reader.layout import HEAD_ROWS, Layout, Row, find_data, find_layout, holds_readings
+from fieldcast.trainer.reader.layout import (
+    HEAD_ROWS,
+    Layout,
+    Row,
+    find_data,
+    find_layout,
+    holds_readings,
+    padded,
+)
 from fieldcast.trainer.reader.options import ReadOptions
 
 MAX_TEXT_BYTES = 2 * 1024**3
@@ -23,7 +32,9 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": _SPACES}
 _HALF_DAY = r"(:\d\d) ([AaPp]\.?[Mm]\.?)(\s|$)"
 
 
-def read_delimited(text: TextIO, options: ReadOptions, notes: list[str]) -> tuple[Layout, pa.Table]:
+def read_delimited(
+    text: TextIO, options: ReadOptions, notes: list[str]
+) -> tuple[Layout, list[pa.ChunkedArray]]:
     head = [line for _ in range(HEAD_ROWS) if (line := _read_line(text))]
     if not any(line.strip() for line in head):
         raise InputError("The file is empty.")
@@ -56,7 +67,7 @@ def read_delimited(text: TextIO, options: ReadOptions, notes: list[str]) -> tupl
         if len(skipped) > max(2, len(cells) // 20):
             raise InputError(f"{problem}. Mend or delete them, or set --separator.")
         notes.append(f"{problem}; they are left out.")
-    return layout, cells
+    return layout, cells.columns
 
 
 def _read_line(text: TextIO) -> str:
@@ -132,43 +143,39 @@ def _refuse_cut_row(block: str, separator: str) -> None:
 
 def _parse_separated(block: str, separator: str, width: int, named: int, skipped: list[str]) -> pa.Table:
     if '"' not in block or f'{separator} "' not in block:  # only the csv module takes a space before a quote
-        names = [str(i) for i in range(width)]
-        try:
-            cells = pyarrow.csv.read_csv(
-                pa.BufferReader(block.encode()),
-                pyarrow.csv.ReadOptions(column_names=names, block_size=len(block) * 4 + 1, use_threads=False),
-                pyarrow.csv.ParseOptions(delimiter=separator),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-            )
-            return _widened(cells.columns, named)
-        except pa.ArrowInvalid:
-            pass  # rows of different lengths
-    rows = []
-    for line in filter(str.strip, block.split("\n")):
-        row = _split(line, separator)
-        if any(row[named:]):  # two rows run together, or a stray separator: the cells have shifted
+        with suppress(pa.ArrowInvalid):  # rows of different lengths
+            return _widened(_parse_even(block, separator, width), named)
+    lines = []
+    for line in block.split("\n"):
+        if line.count(separator) == named - 1 and '"' not in line:
+            lines.append(line)
+        elif any((row := _split(line, separator))[named:]):  # rows run together: the cells have shifted
             skipped.append(line[:60])
         else:
-            rows.append(row)
-    return table_of_rows(rows, named)
+            lines.append(separator.join('"' + cell.replace('"', "") + '"' for cell in padded(row, named)))
+    return _widened(_parse_even("\n".join([*lines, "\n"]), separator, named), named)
+
+
+def _parse_even(text: str, separator: str, width: int) -> list[pa.ChunkedArray]:
+    names, data = [str(i) for i in range(width)], text.encode()
+    return pyarrow.csv.read_csv(
+        pa.BufferReader(data),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
+        pyarrow.csv.ParseOptions(delimiter=separator),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    ).columns
 
 
 def _parse_spaced(block: str, width: int, named: int, skipped: list[str]) -> pa.Table:
-    lines = pc.utf8_trim_whitespace(pc.split_pattern(pa.array([block.replace('"', "")]), "\n").flatten())
+    lines = pc.ascii_trim_whitespace(pc.split_pattern(pa.array([block.replace('"', "")]), "\n").flatten())
     if any(letter in block for letter in "AaPp"):
         lines = pc.replace_substring_regex(lines, _HALF_DAY, r"\1\2\3")
-    rows = pc.utf8_split_whitespace(lines)
+    rows = pc.ascii_split_whitespace(lines)
     whole = pc.equal(pc.list_value_length(rows), width)
     broken = lines.filter(pc.invert(whole)).to_pylist()
     skipped += [line[:60] for line in broken if holds_readings(line.split())]
     rows = rows.filter(whole)
     return _widened([pc.list_element(rows, i) for i in range(width)], named)
-
-
-def table_of_rows(rows: list[Row], width: int) -> pa.Table:
-    """Rows of text as columns; a short row ends in empty cells."""
-    columns = [pa.array([row[i] if i < len(row) else "" for row in rows], pa.string()) for i in range(width)]
-    return _widened(columns, width)
 
 
 def _widened(columns: list[pa.Array], width: int) -> pa.Table:

@@ -56,7 +56,7 @@ def find_data(rows: list[Row]) -> tuple[int, int]:
     numeric = [i for i, cells in enumerate(columns) if 2 * sum(map(is_value, cells)) > len(cells)]
 
     def is_data(row: Row) -> bool:
-        cells = _padded(row, width)
+        cells = padded(row, width)
         words = sum(not is_value(cells[i]) and bool(re.search(r"[^\W\d]{4}", cells[i])) for i in numeric)
         if 2 * words > len(numeric):
             return False
@@ -83,11 +83,11 @@ def find_layout(rows: list[Row], lines: list[str], start: int, width: int) -> La
 
     unnamed = max(0, _filled_width(rows[start]) - len(rows[header]))
     width = max(width, _filled_width(rows[header]))
-    parts, unit_rows = [_padded(rows[header], width)], list[Row]()
-    for row in (_padded(rows[i], width) for i in filled if i > header):
+    parts, unit_rows = [padded(rows[header], width)], list[Row]()
+    for row in (padded(rows[i], width) for i in filled if i > header):
         (parts if _is_part_of_names(row) else unit_rows).append(row)
     if header - 1 in filled and len(rows[header - 1]) <= width + 1 and _is_part_of_names(rows[header - 1]):
-        parts.insert(0, _spread_places(_padded(rows[header - 1], width)))
+        parts.insert(0, _spread_places(padded(rows[header - 1], width)))
     names = [" ".join(" ".join(cells).lstrip("#").split()) for cells in zip(*parts, strict=True)]
     facts = _facts(rows[:header], lines)
     unit_row = max(unit_rows, key=lambda row: sum(map(is_unit, row)), default=[""] * width)
@@ -96,7 +96,7 @@ def find_layout(rows: list[Row], lines: list[str], start: int, width: int) -> La
     return Layout(start, names, unit_texts, facts, unnamed)
 
 
-def _padded(row: Row, width: int) -> Row:
+def padded(row: Row, width: int) -> Row:
     return (row + [""] * width)[:width]
 
 

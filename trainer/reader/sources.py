@@ -18,7 +18,7 @@ import pyarrow.parquet
 from python_calamine import CalamineError, CalamineWorkbook
 
 from fieldcast.forecaster.errors import InputError
-from fieldcast.trainer.reader.delimited import MAX_TEXT_BYTES, read_delimited, table_of_rows
+from fieldcast.trainer.reader.delimited import MAX_TEXT_BYTES, read_delimited
 from fieldcast.trainer.reader.layout import HEAD_ROWS, Layout, Row, find_data, find_layout, holds_readings
 from fieldcast.trainer.reader.names import names_a_channel
 from fieldcast.trainer.reader.options import ReadOptions
@@ -115,12 +115,12 @@ def _as_text(stream: IO[bytes], encoding: str | None) -> io.TextIOWrapper:
         raise InputError(f"--encoding {encoding} is not known. Try utf-8, cp1252 or utf-16.") from None
 
 
-def _table(layout: Layout, cells: pa.Table) -> Table:
-    columns = zip(layout.names, cells.columns, layout.unit_texts, strict=True)
+def _table(layout: Layout, cells: list[pa.ChunkedArray]) -> Table:
+    columns = zip(layout.names, cells, layout.unit_texts, strict=True)
     return Table([Column(*column) for column in columns], layout.facts)
 
 
-def _read_workbook(path: Path, wanted: str | None) -> tuple[Layout, pa.Table]:
+def _read_workbook(path: Path, wanted: str | None) -> tuple[Layout, list[pa.ChunkedArray]]:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
@@ -142,7 +142,7 @@ def _read_workbook(path: Path, wanted: str | None) -> tuple[Layout, pa.Table]:
     name = (logs or names)[0]
     layout = find_layout(heads[name], [" ".join(row) for row in heads[name]], *find_data(heads[name]))
     rows = _text_rows(sheets[name].to_python()[layout.first_data_row :])
-    return layout, table_of_rows(rows, len(layout.names))
+    return layout, [pa.chunked_array([cells], pa.string()) for cells in zip(*rows, strict=True)]
 
 
 def _text_rows(rows: list[list[Any]]) -> list[Row]:

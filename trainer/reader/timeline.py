@@ -11,6 +11,8 @@ _ROUND_CADENCES = np.array(
     [1, 2, 5, 10, 15, 20, 30, 60, 120, 180, 300, 600, 900, 1200, 1800, 3600, 10800, DAY_S]
 )
 _FAR_S = 2 * 365 * DAY_S  # a few rows this far from the rest come from a clock that was reset or misread
+_MOST_STRAY_ROWS = 100
+_LIFETIME_S = 15 * 365 * DAY_S
 _LONGEST_EXCURSION = 10  # rows
 
 
@@ -45,10 +47,13 @@ def build_timeline(times: np.ndarray) -> Timeline:
         rows = np.argsort(times, kind="stable")
     steps = np.diff(times[rows])
     if not steps.any():
-        raise InputError("The log has readings at one time only. It needs at least two to have a cadence.")
+        raise InputError(
+            "The log has readings at one time only. If the time of day is in another column, add "
+            "--column time=DATE+TIME."
+        )
     cadence = _cadence(steps[steps > 0])
     glitches = _excursions(times, cadence)
-    glitches[rows] |= _far_from_the_rest(steps, cadence)
+    glitches[rows] |= _far_from_the_rest(times[rows], steps, cadence)
     if glitches.any():
         rows = np.arange(len(times))[rows][~glitches[rows]]
     ordered = times[rows]
@@ -82,11 +87,15 @@ def _excursions(times: np.ndarray, cadence: int) -> np.ndarray:
     return glitches
 
 
-def _far_from_the_rest(steps: np.ndarray, cadence: int) -> np.ndarray:
-    """For the rows in order of time: those in a small group, years away from the others."""
-    breaks = np.flatnonzero(steps > max(_FAR_S, 100 * cadence)) + 1
-    sizes = np.diff(breaks, prepend=0, append=len(steps) + 1)
-    return np.repeat(sizes <= sizes.max() / 3, sizes)
+def _far_from_the_rest(ordered: np.ndarray, steps: np.ndarray, cadence: int) -> np.ndarray:
+    """For the rows in order of time: those in a small group, years away from the largest."""
+    starts = np.append(0, np.flatnonzero(steps > max(_FAR_S, 100 * cadence)) + 1)
+    sizes = np.diff(starts, append=len(ordered))
+    # An earlier season of the same station is many rows, and within a logger's lifetime.
+    stray = (sizes <= _MOST_STRAY_ROWS) | (
+        np.abs(ordered[starts] - ordered[starts[sizes.argmax()]]) > _LIFETIME_S
+    )
+    return np.repeat(stray & (sizes <= sizes.max() / 3), sizes)
 
 
 def first_clock_change(times: np.ndarray, cadence: int) -> int | None:

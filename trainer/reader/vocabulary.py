@@ -2,7 +2,7 @@
 
 # The meaning of each word that may appear in a column's name. Words may be run together: `outTemp`, `tempf`.
 WORDS = {
-    "temp": "temperature temp tmp temperatur température temperatura temperatuur lämpötila atmp drybulb",
+    "temp": "temperature temp tmp temperatur température temperatura temperatuur lämpötila atmp bulb bulbo",
     "hum": "humidity hum humi humid rhum relh hmdy feuchte feuchtigkeit humidité humedad umidità umidade "
     "vochtigheid fuktighet kosteus",
     "pressure": "pressure press pres prs barometer barometric baro barom bar druck pression presión "
@@ -41,10 +41,10 @@ WORDS = {
     "duration dauer trend tendency change delta diff vapor vapour deficit specific precipitable wave "
     "swell solar sun rad radiation gefühlte ressentie raw adc count samp forecast rolling component",
     "plain": "air ambient amb atmospheric atm luft lucht aire aria avg ave average mean mittel moyenne "
-    "media smp wvc wvt value sensor current latest point pt level dry bulb amount sum total tot höhe "
+    "media smp wvc wvt value sensor current latest point pt level dry amount sum total tot höhe "
     "hoehe menge accumulation accumulated accum local prevailing at of the de du del la punto "
     "atmosphérique atmosférica weather so far since "
-    "do ar bulbo seco",
+    "do ar seco",
 }
 
 # Abbreviations that count only in a name with no unknown word.
