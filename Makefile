@@ -31,7 +31,7 @@ lint: setup
 	cp -rs "$(CURDIR)/app" build/lint/fieldcast
 	for stage in $(STAGES); do cp -rs "$(CURDIR)/$$stage" build/lint/fieldcast/; done
 	cd build/lint && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy -p fieldcast
-	cd build/lint && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	cd build/lint && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache
 
 bench: setup
 	$(BIN)/python -m benchmarks $(DATA)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from fieldcast.hil.build import Firmware
+    from fieldcast.trainer.reader.records import StationLog
 
 __all__ = ["Bundle", "Report", "load_bundle"]
 
@@ -32,10 +33,15 @@ def run(
     bar: StartBar = no_bar,
     **settings: Any,
 ) -> Report:
-    """Trains, exports, builds, replays and writes the report. `Report.passed` tells whether every check held."""
+    """Trains, exports, builds, replays and writes the report. See `Report.passed` for the verdict."""
     from fieldcast.pipeline import run_all
 
     return run_all(data, gather("run", settings, config), Path(out), bar)
+
+
+def inspect(data: Data = None, *, config: Place | None = None, **settings: Any) -> "StationLog":
+    """The log as read: its `times` and `values`, its `summary`, and the `assumptions` made."""
+    return load_log(data, gather("inspect", settings, config))[0]
 
 
 def train(
@@ -128,7 +134,10 @@ def predict(
     """The forecasts that the node would make over the log. With `out`, also writes forecasts.csv there."""
     from fieldcast.predicting import forecast_table
 
-    table = forecast_table(as_bundle(bundle), load_log(data, gather("predict", settings, config))[0])
+    model = as_bundle(bundle)
+    log, _ = load_log(data, gather("predict", settings, config))
+    table = forecast_table(model, log)
+    table.attrs["assumptions"] = log.assumptions
     if out is not None:
         with replacing(Path(out) / FORECASTS_FILE) as draft:
             table.to_csv(draft)

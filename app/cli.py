@@ -4,7 +4,7 @@ import argparse
 import sys
 import typing
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,10 +21,17 @@ class _Command:
     summary: str
     takes: tuple[str, ...] = ()
     out: str | None = None
+    switches: dict[str, str] = field(default_factory=dict)
 
 
 _COMMANDS = {
     "run": _Command("train, export, build, replay and report, in one", ("data",), "out"),
+    "inspect": _Command(
+        "show how a log is read, and write those settings",
+        ("data",),
+        "out",
+        {"json": "print JSON, and write no settings file", "plot": "also draw the channels in log.png"},
+    ),
     "train": _Command("fit models to a log and save their bundles", ("data",), "out"),
     "export": _Command("write a bundle as a C library", ("bundle",), "out/library"),
     "build": _Command("build a bundle's replay firmware", ("bundle",), "out/build"),
@@ -56,7 +63,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:  # type: ignore[override]
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:
         from importlib.metadata import version
 
         print(f"fieldcast {version('fieldcast')}")
@@ -68,7 +75,7 @@ class _Assignment(argparse.Action):
 
     def __call__(
         self, parser: argparse.ArgumentParser, found: argparse.Namespace, text: Any, *_: Any
-    ) -> None:  # type: ignore[override]
+    ) -> None:
         name, sign, value = text.partition("=")
         if not sign:
             raise argparse.ArgumentError(self, f"expected NAME=VALUE, not {text!r}")
@@ -97,6 +104,8 @@ def _parser() -> argparse.ArgumentParser:
             sub.add_argument(
                 "--out", metavar="DIR", default=command.out, help="where to write (default: %(default)s)"
             )
+        for switch, text in command.switches.items():
+            sub.add_argument(f"--{switch}", action="store_true", help=text)
         if ACCEPTED[name]:
             sub.add_argument(
                 "--config", metavar="FILE", help=f"a settings file (default: ./{CONFIG_FILE}, if there)"
@@ -109,11 +118,11 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _argument(name: str) -> dict[str, Any]:
-    field = (ReadOptions if name in READING else Settings).model_fields[name]
-    kind = typing.get_origin(field.annotation) or field.annotation
-    default = field.get_default(call_default_factory=True)
-    text = (field.description or "").replace("%", "%%")
-    if default or default == 0 and kind is not bool:
+    setting = (ReadOptions if name in READING else Settings).model_fields[name]
+    kind = typing.get_origin(setting.annotation) or setting.annotation
+    default = setting.get_default(call_default_factory=True)
+    text = (setting.description or "").replace("%", "%%")
+    if default or (default == 0 and kind is not bool):
         text += f" (default: {' '.join(default) if kind is tuple else default})"
     argument: dict[str, Any] = {"dest": name, "default": argparse.SUPPRESS, "help": text}
     if kind is bool:

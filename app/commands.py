@@ -1,12 +1,13 @@
 """What each command prints around its Python function. Each returns the exit code."""
 
+from json import dumps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fieldcast import api
 from fieldcast.forecaster.bundle import SUFFIX, load_bundle
 from fieldcast.forecaster.errors import CheckError
-from fieldcast.loading import Data
+from fieldcast.loading import Data, files_of, load_log
 from fieldcast.progress import terminal_bars
 from fieldcast.report import tables
 from fieldcast.report.records import Report
@@ -27,6 +28,27 @@ def hil(**arguments: Any) -> int:
     with terminal_bars() as bar:
         report = api.replay(bar=bar, **arguments)
     return _show_report(report)
+
+
+def inspect(data: Data, out: str, config: str | None, json: bool, plot: bool, **given: Any) -> int:
+    from fieldcast import inspecting
+
+    settings = gather("inspect", given, config)
+    log, source = load_log(data, settings)
+    plotted = inspecting.write_plot(log, Path(out)) if plot else None
+    if json:
+        print(dumps(log.summary.to_json() | {"assumptions": log.assumptions}, indent=1))
+        return 0
+    show(f"Data: {source}")
+    for table in inspecting.describe(log):
+        show_table(table)
+    show(f"Ignored columns: {', '.join(log.summary.ignored_columns) or 'none'}")
+    for assumption in log.assumptions:
+        show(assumption)
+    show(f"Settings: {inspecting.write_settings(log, files_of(data, settings), Path(out))}")
+    if plotted:
+        show(f"Plot: {plotted}")
+    return 0
 
 
 def train(data: Data, out: str, config: str | None, **settings: Any) -> int:
@@ -60,6 +82,8 @@ def flash(**arguments: Any) -> int:
 
 def predict(out: str, **arguments: Any) -> int:
     table = api.predict(out=out, **arguments)
+    for assumption in table.attrs["assumptions"]:
+        show(assumption)
     show(f"Forecasts from {len(table):,} readings: {Path(out) / api.FORECASTS_FILE}")
     return 0
 

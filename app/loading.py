@@ -20,16 +20,21 @@ SAMPLE = Path(str(files("fieldcast") / "sample" / "mast.csv.gz"))
 SAMPLE_NAME = "the bundled sample (mast data from brightwind, MIT licence)"
 
 
+def files_of(data: Data, settings: Settings) -> list[Path]:
+    """Empty for a DataFrame, and for the sample."""
+    source = settings.data if data is None else [data] if isinstance(data, str | Path) else data
+    return [Path(path) for path in source] if isinstance(source, Sequence) else []
+
+
 def load_log(data: Data, settings: Settings) -> tuple["StationLog", str]:
     """The log and a name for it. Without data here or in the settings, the bundled sample."""
     from fieldcast.trainer.reader.log import read_log  # pandas takes a while to load
 
-    source = settings.data if data is None else [data] if isinstance(data, str | Path) else data
-    if not isinstance(source, Sequence):
-        return read_log(source, settings.log), "a DataFrame"
-    if data is None and not source:
+    if paths := files_of(data, settings):
+        return read_log(paths, settings.log), ", ".join(path.name for path in paths)
+    if data is None:
         return read_log(SAMPLE, settings.log), SAMPLE_NAME
-    return read_log(source, settings.log), ", ".join(Path(path).name for path in source)
+    return read_log(data, settings.log), "a DataFrame"
 
 
 def as_bundle(source: BundleSource) -> Bundle:

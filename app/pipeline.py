@@ -1,4 +1,4 @@
-"""The two commands that end in a report: `run`, which does every stage, and `hil`, which starts from a bundle."""
+"""The two commands that end in a report: `run` does every stage, and `hil` starts from a bundle."""
 
 import os
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor

@@ -83,6 +83,7 @@ TRAINING = ("model", "horizon", "channel", "limits", "rain_day_start", "train_on
 EXPORTING = ("backend", "layout", "prefix")
 ACCEPTED = {
     "run": (*TRAINING, *EXPORTING, "board", "port", "scenario", "retrain", *READING),
+    "inspect": READING,
     "train": (*TRAINING, *READING),
     "export": EXPORTING,
     "build": (*EXPORTING, "board"),

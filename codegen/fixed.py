@@ -86,7 +86,7 @@ def _rows(linear: Linear, name: str) -> list[_Piece]:
     rows = []
     for weights, bias, shift in zip(linear.weights, linear.bias, linear.shift, strict=True):
         terms, reached = [], 0
-        for slot in np.flatnonzero(weights):
+        for slot in np.flatnonzero(weights).tolist():
             while slot - reached > _MAX_PASSED:
                 terms.append(f"FC_TERM({_MAX_PASSED}, 0),")
                 reached += _MAX_PASSED + 1

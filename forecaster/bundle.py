@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter
 
+from fieldcast.forecaster import quantise
 from fieldcast.forecaster.errors import CheckError, InputError
 from fieldcast.forecaster.features import Feature
 from fieldcast.forecaster.files import replacing
 from fieldcast.forecaster.forecaster import Forecaster
 from fieldcast.forecaster.frontend import FrontEnd
 from fieldcast.forecaster.graph import LAYER_KINDS, Graph
-from fieldcast.forecaster.intmath import saturate
 
 FORMAT_VERSION = 1
 SUFFIX = ".fieldcast"
@@ -69,13 +69,12 @@ class Bundle:
     def quantisation_distance(self) -> np.ndarray:
         """The mean distance, in counts, from the integer model to the float one. Too far is an error."""
         model = self.forecaster
-        exact = saturate(model.float_graph.evaluate(self.probe))
-        distance = np.abs(model.integer_graph.evaluate(self.probe) - exact).mean(axis=0)
+        distance = quantise.distance(model.float_graph, model.integer_graph, self.probe)
         worst = int(np.argmax(distance / self.max_distance))
         if distance[worst] > self.max_distance[worst]:
             output = next(output for output in model.outputs if worst in output.results)
             raise CheckError(
-                f"In integers, {self.training.model} strays {distance[worst]:.1f} counts from its float self "
+                f"In integers, {self.training.model} strays {distance[worst]:.1f} counts from its floats "
                 f"on {output.channel.name}; the limit is {self.max_distance[worst]:.1f}. Use --backend m2cgen."
             )
         return distance
@@ -163,6 +162,6 @@ def _rebuild(index: dict[str, Any], arrays: dict[str, np.ndarray]) -> Forecaster
 def _rebuild_graph(index: dict[str, Any], arrays: dict[str, np.ndarray]) -> Graph:
     layers = []
     for entry in index["layers"]:
-        kind = LAYER_KINDS[entry.pop("kind")]
+        kind: Any = LAYER_KINDS[entry.pop("kind")]
         layers.append(kind(**{key: arrays[at] if isinstance(at, str) else at for key, at in entry.items()}))
     return Graph(index["inputs"], tuple(layers), tuple(index["outputs"]))

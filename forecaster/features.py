@@ -1,4 +1,4 @@
-"""The features that a model can ask for, each a 16-bit integer. `codegen/templates/features.j2` emits them."""
+"""The features that a model can use, each a 16-bit integer. `codegen/templates/features.j2` emits them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

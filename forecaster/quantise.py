@@ -7,8 +7,10 @@ import numpy as np
 from fieldcast.forecaster.channels import INT16_MAX
 from fieldcast.forecaster.errors import CheckError
 from fieldcast.forecaster.graph import LEAF, Graph, Layer, Linear, Trees
+from fieldcast.forecaster.intmath import saturate
 
 MAX_SHIFT = 16
+NARROW_LEAF_SHARE = 0.03
 _INT32_MAX = 2**31 - 1
 
 
@@ -30,8 +32,25 @@ class _Slots:
         )
 
 
-def quantise(graph: Graph, bounds: np.ndarray, sample: np.ndarray, leaf_bits: int = 16) -> Graph:
-    """`bounds` limits each input for good; `sample` holds typical inputs. Outputs keep the graph's unit."""
+def quantise(graph: Graph, bounds: np.ndarray, sample: np.ndarray, errors: np.ndarray | float = 0) -> Graph:
+    """`bounds` limits each input for good; `sample` holds typical inputs. Outputs keep the graph's unit.
+
+    Leaves take 8 bits where that moves each output by little beside its own mean error, in `errors`.
+    """
+    wide = _quantise(graph, bounds, sample, leaf_bits=16)
+    if not graph.tree_nodes:
+        return wide
+    narrow = _quantise(graph, bounds, sample, leaf_bits=8)
+    extra = distance(graph, narrow, sample) - distance(graph, wide, sample)
+    return narrow if np.all(extra < NARROW_LEAF_SHARE * errors) else wide
+
+
+def distance(floats: Graph, integers: Graph, sample: np.ndarray) -> np.ndarray:
+    """For each output, the mean gap between the two graphs, in counts."""
+    return np.abs(integers.evaluate(sample) - saturate(floats.evaluate(sample))).mean(axis=0)
+
+
+def _quantise(graph: Graph, bounds: np.ndarray, sample: np.ndarray, leaf_bits: int) -> Graph:
     slots = _Slots(np.ones(graph.inputs), np.zeros(graph.inputs), bounds, sample.astype(np.float64))
     layers: list[Layer] = []
     for layer in graph.layers:

@@ -16,6 +16,7 @@ MAX_TREES, MAX_LEAVES = 16, 8
 # The share of the validation error that one more term or tree must remove to earn its cycles.
 TERM_PRICE, TREE_PRICE = 0.002, 0.0003
 _RIDGE_PENALTY = 1e-4
+_WIDE_TURN = 3  # times the mean turn of the wind
 _SPANS = {"change": (1, 2, 3), "deviation": (2, 4), "activity": (2,), "age": (0,)}
 # Other levels drift with the season or the site's height, and would not carry over.
 _STEADY_LEVELS = ("humidity", "wind_speed", "wind_direction", "rain_rate")
@@ -39,7 +40,9 @@ def fit_hgb(problem: Problem, target: Target) -> Formula:
         linear,
         *(linear + replace(trees, trees=trees.trees[:count]) for count in range(1, MAX_TREES + 1)),
     ]
-    chosen = _cheapest_good(problem, target, path, TREE_PRICE)
+    chosen = _cheapest_good(
+        problem, target, path, TREE_PRICE, _turn_weights(problem, target, target.validation)
+    )
     if target.final is target.training:
         return chosen
     linear = _refit(problem, target, linear)
@@ -55,12 +58,18 @@ def _choose_terms(problem: Problem, target: Target) -> Formula:
     return _cheapest_good(problem, target, [Formula(), *path], TERM_PRICE)
 
 
-def _cheapest_good(problem: Problem, target: Target, path: list[Formula], price: float) -> Formula:
-    """From formulas of growing size, the one with the least validation error once its size is charged."""
+def _cheapest_good(
+    problem: Problem, target: Target, path: list[Formula], price: float, weights: np.ndarray | None = None
+) -> Formula:
+    """From formulas of growing size, the one with the least validation error once its size is charged.
+
+    The error is the mean absolute one or, with `weights`, the root of the weighted mean square.
+    """
     if len(target.validation) == 0:
         return path[0]
     inputs, wanted = problem.inputs[target.validation], target.values[target.validation]
-    errors = np.array([np.abs(np.rint(formula.evaluate(inputs)) - wanted).mean() for formula in path])
+    gaps = np.array([np.rint(formula.evaluate(inputs)) - wanted for formula in path])
+    errors = np.abs(gaps).mean(axis=1) if weights is None else np.sqrt(gaps**2 @ weights)
     return path[int(np.argmin(errors * (1 + price * np.arange(len(path)))))]
 
 
@@ -71,7 +80,7 @@ def _forward_selection(inputs: np.ndarray, wanted: np.ndarray) -> Iterator[Formu
     squares = scaled**2
     chosen: list[int] = []
     residual = wanted
-    for _ in range(min(MAX_TERMS, np.count_nonzero(spread))):
+    for _ in range(min(MAX_TERMS, int(np.count_nonzero(spread)))):
         weights = _huber_weights(residual, wanted)
         basis = np.column_stack([np.ones(len(wanted)), scaled[:, chosen], residual])
         weighted = basis * weights[:, None]
@@ -139,5 +148,19 @@ def _boost(
         early_stopping=False,
         random_state=problem.seed,
     )
+    weights = _turn_weights(problem, target, rows)
+    if weights is not None:
+        model.set_params(loss="squared_error", max_leaf_nodes=2 * MAX_LEAVES, learning_rate=0.3)
     narrow = inputs[:, columns].astype(np.float64)
-    return lower_boosting(model.fit(narrow, residual), narrow).reading(columns)
+    return lower_boosting(model.fit(narrow, residual, weights), narrow).reading(columns)
+
+
+def _turn_weights(problem: Problem, target: Target, rows: np.ndarray) -> np.ndarray | None:
+    """For a direction only. Separate medians of its sine and cosine point astray, so its trees take their
+    means, with wide turns held down by these weights."""
+    parts = [each.values[rows] for each in problem.targets if each.output == target.output]
+    if len(parts) == 1 or len(rows) == 0:
+        return None
+    turn = np.hypot(*parts)
+    wide = _WIDE_TURN * turn.mean() + 1
+    return wide / np.maximum(turn, wide)

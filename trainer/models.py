@@ -16,12 +16,11 @@ class Recipe:
     features: Callable[[FrontEnd], tuple[Feature, ...]]
     fit: Callable[[Problem, Target], Formula]
     as_published: bool = False  # predicts levels, and fills long outages with the training mean
-    leaf_bits: int = 16
 
 
 MODELS = {
     "ridge": Recipe(compact.features, compact.fit_ridge),
-    "hgb": Recipe(compact.features, compact.fit_hgb, leaf_bits=8),
+    "hgb": Recipe(compact.features, compact.fit_hgb),
     "paper-ridge": Recipe(published.features, published.fit_ridge, as_published=True),
     "paper-hgb": Recipe(published.features, published.fit_hgb, as_published=True),
 }

@@ -25,6 +25,11 @@ class Target:
     validation: np.ndarray
     final: np.ndarray  # what the shipped weights are fitted on once every choice is made
 
+    @property
+    def output(self) -> tuple[str, int]:
+        """Shared by the two components of a direction."""
+        return self.component.channel, self.horizon
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -64,8 +69,8 @@ def pose(
             if len(training) < MIN_EXAMPLES:
                 raise InputError(
                     f"Too little data: {component.channel} has {len(training)} training examples at horizon "
-                    f"{horizon}, and at least {MIN_EXAMPLES} are needed. Each takes {WARM_UP + horizon} readings "
-                    "without a gap. Leave the channel out with --channel, or resample with --every."
+                    f"{horizon}, and at least {MIN_EXAMPLES} are needed. Each takes {WARM_UP + horizon} "
+                    "readings without a gap. Leave the channel out with --channel, or resample with --every."
                 )
             final = rows[rows >= blocks.training.start] if refit else training
             targets.append(Target(component, horizon, values, training, validation, final))

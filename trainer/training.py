@@ -50,8 +50,8 @@ def fit_bundle(
     graph, columns = assemble(formulas, len(candidates)).without_unread_inputs()
     features = tuple(candidates[column] for column in columns)
     probe = problem.inputs[_spread_over(problem.targets[0].final)][:, columns]
-    integer_graph = quantise(graph, feature_bounds(front_end, features), probe, recipe.leaf_bits)
     errors = np.array([_error(problem, *pair) for pair in zip(problem.targets, formulas, strict=True)])
+    integer_graph = quantise(graph, feature_bounds(front_end, features), probe, np.maximum(errors, 1))
     blocks = dataset.blocks
     training = Training(
         model,

@@ -18,9 +18,13 @@ def show_table(table: Table) -> None:
         title=table.title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0)
     )
     drawn.min_width = len(table.title)
-    for at, header in enumerate(table.headers):
+    drawn.show_header = bool(table.headers)
+    for at, header in enumerate(table.headers or [""] * len(table.rows[0])):
         drawn.add_column(header.replace(" ", "\n"), justify="left" if at < table.labels else "right")
     for row in table.rows:
         drawn.add_row(*row)
     # A wide table may wrap in a narrow terminal, but no figure is ever cut short.
-    Console(markup=False, emoji=False, highlight=False, width=_UNLIMITED).print(drawn)
+    console = Console(markup=False, emoji=False, highlight=False, width=_UNLIMITED)
+    with console.capture() as captured:
+        console.print(drawn)
+    print(*(line.rstrip() for line in captured.get().splitlines() if line.strip()), sep="\n", end="\n\n")

@@ -17,7 +17,8 @@
 #define FC_16(value) FC_8(value), FC_8((uint32_t)(value) >> 8)
 #define FC_32(value) FC_16(value), FC_16((uint32_t)(value) >> 16)
 
-#if defined(__AVR_HAVE_LPMX__) && !defined(__AVR_XMEGA__)
+#if defined(__AVR_HAVE_MUL__) && defined(__AVR_HAVE_LPMX__) && !defined(__AVR_XMEGA__)
+#define FC_AVR
 
 #include <avr/pgmspace.h>
 
@@ -30,10 +31,12 @@ typedef uint16_t fc_cursor;
 typedef uint32_t fc_address;
 #define FC_ADDRESS(table) (__extension__ pgm_get_far_address(table))
 #define FC_READ "elpm"
+#define FC_CARRY_INTO_PAGE "brcc 9f\n in r0, __RAMPZ__\n inc r0\n out __RAMPZ__, r0\n9:\n"
 #else
 typedef uint16_t fc_address;
 #define FC_ADDRESS(table) ((uint16_t)(table))
 #define FC_READ "lpm"
+#define FC_CARRY_INTO_PAGE ""
 #endif
 
 FC_INLINE fc_cursor fc_open(fc_address address) {
@@ -44,14 +47,7 @@ FC_INLINE fc_cursor fc_open(fc_address address) {
 }
 
 FC_INLINE void fc_skip(fc_cursor *cursor, uint16_t bytes) {
-#if defined(__AVR_HAVE_ELPMX__)
-    __asm__ volatile("add %A0, %A1\n\tadc %B0, %B1\n\tbrcc 1f\n\t"
-                     "in __tmp_reg__, __RAMPZ__\n\tinc __tmp_reg__\n\tout __RAMPZ__, __tmp_reg__\n1:"
-                     : "+z"(*cursor)
-                     : "r"(bytes));
-#else
-    *cursor += bytes;
-#endif
+    __asm__ volatile("add %A0, %A1\n adc %B0, %B1\n" FC_CARRY_INTO_PAGE : "+z"(*cursor) : "r"(bytes));
 }
 
 FC_INLINE uint8_t fc_next_8(fc_cursor *cursor) {

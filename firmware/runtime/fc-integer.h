@@ -6,17 +6,20 @@
 
 typedef char fc_right_shift_keeps_the_sign[(-3 >> 1) == -2 ? 1 : -1];
 
-/* sum + a * b. The exporter has shown that this stays inside 32 bits. */
+/* AVR code for sum += a * b, in 22 cycles; r1 must be cleared after it. A signed product leaves its sign in
+ * the carry, which SBC spreads into the top byte. */
+/* clang-format off */
+#define FC_AVR_MULTIPLY_ADD \
+    "muls %B[a], %B[b]\n add %C[sum], r0\n adc %D[sum], r1\n" \
+    "mul %A[a], %A[b]\n add %A[sum], r0\n adc %B[sum], r1\n adc %C[sum], %[zero]\n adc %D[sum], %[zero]\n" \
+    "mulsu %B[a], %A[b]\n sbc %D[sum], %[zero]\n add %B[sum], r0\n adc %C[sum], r1\n adc %D[sum], %[zero]\n" \
+    "mulsu %B[b], %A[a]\n sbc %D[sum], %[zero]\n add %B[sum], r0\n adc %C[sum], r1\n adc %D[sum], %[zero]\n"
+/* clang-format on */
+
+/* sum + a * b, where that is known to stay inside 32 bits. */
 FC_INLINE int32_t fc_multiply_add(int32_t sum, int16_t a, int16_t b) {
-#if defined(__AVR_HAVE_MUL__)
-    /* A signed product leaves its sign in the carry, which SBC spreads into the top byte. */
-    __asm__("muls %B1, %B2\n\tadd %C0, r0\n\tadc %D0, r1\n\t"
-            "mul %A1, %A2\n\tadd %A0, r0\n\tadc %B0, r1\n\tadc %C0, %3\n\tadc %D0, %3\n\t"
-            "mulsu %B1, %A2\n\tsbc %D0, %3\n\tadd %B0, r0\n\tadc %C0, r1\n\tadc %D0, %3\n\t"
-            "mulsu %B2, %A1\n\tsbc %D0, %3\n\tadd %B0, r0\n\tadc %C0, r1\n\tadc %D0, %3\n\t"
-            "clr __zero_reg__"
-            : "+&r"(sum)
-            : "a"(a), "a"(b), "r"((uint8_t)0));
+#if defined(FC_AVR)
+    __asm__(FC_AVR_MULTIPLY_ADD "clr r1" : [sum] "+&r"(sum) : [a] "a"(a), [b] "a"(b), [zero] "r"((uint8_t)0));
     return sum;
 #else
     return sum + (int32_t)a * b;

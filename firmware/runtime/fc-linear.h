@@ -18,21 +18,42 @@ FC_INLINE int16_t fc_upper_half(int32_t sum, uint8_t doublings) {
         }
         sum *= 2;
     }
-    const int16_t upper = (int16_t)(sum >> 16);
+    const int16_t upper = (int16_t)((uint32_t)sum >> 16);
     return upper == INT16_MIN ? -INT16_MAX : upper;
+}
+
+/* Adds a row's terms to the sum, and returns the byte that ends them. */
+FC_INLINE uint8_t fc_add_terms(int32_t *sum, fc_cursor *cursor, const int16_t *slot) {
+    uint8_t code;
+#if defined(FC_AVR)
+    int16_t value, weight;
+    /* clang-format off */
+    __asm__ volatile(
+        "1: " FC_READ " %[code], Z+\n sbrc %[code], 0\n rjmp 2f\n"
+        "add r26, %[code]\n adc r27, %[zero]\n ld %A[a], X+\n ld %B[a], X+\n"
+        FC_READ " %A[b], Z+\n" FC_READ " %B[b], Z+\n"
+        FC_AVR_MULTIPLY_ADD
+        "rjmp 1b\n"
+        "2: clr r1"
+        : [sum] "+&r"(*sum), "+z"(*cursor), "+x"(slot), [code] "=&r"(code), [a] "=&a"(value), [b] "=&a"(weight)
+        : [zero] "r"((uint8_t)0)
+        : "memory");
+    /* clang-format on */
+#else
+    while (!((code = fc_next_8(cursor)) & 1u)) {
+        slot += code >> 1;
+        *sum = fc_multiply_add(*sum, *slot++, fc_next_16(cursor));
+    }
+#endif
+    return code;
 }
 
 FC_OUTLINE void fc_linear(fc_address table, const int16_t *slots, int16_t *result, uint8_t rows) {
     fc_cursor cursor = fc_open(table);
     do {
         int32_t sum = fc_next_32(&cursor);
-        const int16_t *slot = slots;
-        uint8_t code;
-        while (!((code = fc_next_8(&cursor)) & 1u)) {
-            slot = (const int16_t *)(const void *)((const char *)slot + code);
-            sum = fc_multiply_add(sum, *slot++, fc_next_16(&cursor));
-        }
-        *result++ = fc_upper_half(sum, code >> 1);
+        const uint8_t doublings = fc_add_terms(&sum, &cursor, slots) >> 1;
+        *result++ = fc_upper_half(sum, doublings);
     } while (--rows);
 }
 

@@ -41,23 +41,49 @@ FC_INLINE uint16_t fc_branch_bytes(fc_splits splits) {
     return (uint16_t)(splits * (FC_SLOT_BYTES + 2u + FC_COUNT_BYTES + FC_LEAF_BYTES) + FC_LEAF_BYTES);
 }
 
+/* Moves from a tree's first node to the leaf that the slots lead to. */
+FC_INLINE void fc_descend(fc_cursor *cursor, const int16_t *slots, fc_splits splits) {
+#if defined(FC_AVR) && FC_SLOT_BYTES == 1 && FC_COUNT_BYTES == 1
+    int16_t value, threshold;
+    uint8_t first;
+    /* clang-format off */
+    __asm__ volatile(
+        "tst %[splits]\n breq 4f\n"
+        "1: " FC_READ " r0, Z+\n movw r26, %[slots]\n add r26, r0\n adc r27, r1\n add r26, r0\n adc r27, r1\n"
+        "ld %A[value], X+\n ld %B[value], X\n"
+        FC_READ " %A[threshold], Z+\n" FC_READ " %B[threshold], Z+\n" FC_READ " %[first], Z+\n"
+        "cp %A[threshold], %A[value]\n cpc %B[threshold], %B[value]\n brlt 2f\n"
+        "mov %[splits], %[first]\n tst %[splits]\n brne 1b\n rjmp 4f\n"
+        "2: mul %[first], %[stride]\n movw r26, r0\n clr r1\n adiw r26, %[leaf]\n add r30, r26\n adc r31, r27\n"
+        FC_CARRY_INTO_PAGE
+        "sub %[splits], %[first]\n dec %[splits]\n brne 1b\n"
+        "4:"
+        : "+z"(*cursor), [splits] "+&r"(splits), [value] "=&r"(value), [threshold] "=&r"(threshold), [first] "=&r"(first)
+        : [slots] "r"(slots), [stride] "r"((uint8_t)(4 + FC_LEAF_BYTES)), [leaf] "I"(FC_LEAF_BYTES)
+        : "r26", "r27", "memory");
+    /* clang-format on */
+#else
+    while (splits) {
+        const int16_t value = slots[fc_next_slot(cursor)];
+        const int16_t threshold = fc_next_16(cursor);
+        const fc_splits first = fc_next_splits(cursor);
+        if (value <= threshold) {
+            splits = first;
+        } else {
+            splits = (fc_splits)(splits - first - 1);
+            fc_skip(cursor, fc_branch_bytes(first));
+        }
+    }
+#endif
+}
+
 FC_OUTLINE int fc_sum_trees(fc_address table, const int16_t *slots, uint8_t trees) {
     fc_cursor cursor = fc_open(table);
     int sum = 0;
     do {
-        fc_splits splits = fc_next_splits(&cursor);
+        const fc_splits splits = fc_next_splits(&cursor);
         const fc_cursor end = cursor + fc_branch_bytes(splits);
-        while (splits) {
-            const int16_t value = slots[fc_next_slot(&cursor)];
-            const int16_t threshold = fc_next_16(&cursor);
-            const fc_splits first = fc_next_splits(&cursor);
-            if (value <= threshold) {
-                splits = first;
-            } else {
-                splits = (fc_splits)(splits - first - 1);
-                fc_skip(&cursor, fc_branch_bytes(first));
-            }
-        }
+        fc_descend(&cursor, slots, splits);
         sum += fc_next_leaf(&cursor);
         fc_skip(&cursor, (uint16_t)(end - cursor));
     } while (--trees);

@@ -1,0 +1,1 @@
+"""Measures Fieldcast beside its peers. Run `make bench DATA=log.csv`."""

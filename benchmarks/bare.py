@@ -1,0 +1,79 @@
+"""Measures a model alone on the emulated Mega: ours or a peer's, inside one and the same shim."""
+
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import emlearn
+import jinja2
+import numpy as np
+
+from fieldcast.codegen.backends import get_backend
+from fieldcast.codegen.library import write_sources
+from fieldcast.forecaster.graph import Graph
+from fieldcast.hil.boards import get_board
+from fieldcast.hil.build import Firmware, build_firmware
+from fieldcast.hil.emulator import emulate
+from fieldcast.hil.replay import Replay, connect
+
+MEGA = get_board("mega2560")
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"), trim_blocks=True
+)
+_EMLEARN_CALL = (
+    "\nvoid bare_model(bare_work *work) { work->result = forest_predict(work->slot, BARE_INPUTS); }\n"
+)
+
+
+@dataclass(frozen=True)
+class Measured:
+    firmware: Firmware
+    replay: Replay
+    state_bytes: int
+
+    @property
+    def cycles(self) -> float:
+        return float(self.replay.model_counts.mean())
+
+    @property
+    def flash_bytes(self) -> int:
+        return self.firmware.model_flash_bytes
+
+    @property
+    def ram_bytes(self) -> int:
+        return self.firmware.model_ram_bytes + self.replay.model_stack_bytes
+
+
+def measure_graph(graph: Graph, backend: str, layout: str, rows: np.ndarray, window: int = 0) -> Measured:
+    """With a `window`, the rows are readings and the shim makes the published features from them."""
+    emitter = get_backend(backend)
+    shim = {"slot_type": emitter.slot_type, "slots": graph.first_slots[-1], "window": window}
+    results = [f"slot[{slot}]" for slot in graph.outputs]
+    return _measure(emitter.model_source(graph, "bare", layout), rows, results=results, **shim)
+
+
+def measure_emlearn(forest: Any, method: str, rows: np.ndarray) -> Measured:
+    source = (
+        '#include "bare.h"\n' + emlearn.convert(forest, method=method).save(name="forest") + _EMLEARN_CALL
+    )
+    headers = list(Path(emlearn.includedir).glob("eml_*.h"))
+    return _measure(source, rows, headers, slot_type="int16_t", slots=rows.shape[1], results=["result"])
+
+
+def _measure(model_source: str, rows: np.ndarray, headers: list[Path] | None = None, **shim: Any) -> Measured:
+    sources = {
+        f"src/{name}": _TEMPLATES.get_template(f"{name}.j2").render(inputs=rows.shape[1], **shim)
+        for name in ("bare.h", "bare.c")
+    }
+    with tempfile.TemporaryDirectory() as scratch:
+        library = write_sources(
+            sources | {"src/model.c": model_source}, Path(scratch, "bare"), "bare", "A benchmark"
+        )
+        for header in headers or ():
+            shutil.copy(header, library / "src")
+        firmware = build_firmware(library, MEGA, Path(scratch, "build"))
+        with emulate(firmware) as port, connect(port, MEGA) as device:
+            replay = device.replay(np.arange(len(rows)), rows)
+            return Measured(firmware, replay, device.identity.state_bytes)

@@ -1,0 +1,140 @@
+"""The whole step, raw readings to forecasts: our compact models against the published ones."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.bare import MEGA, measure_graph
+from benchmarks.targets import Target
+from fieldcast.forecaster.bundle import Bundle
+from fieldcast.forecaster.cleaning import WARM_UP, clean
+from fieldcast.forecaster.graph import Graph
+from fieldcast.forecaster.timeline import MAX_BRIDGED
+from fieldcast.hil.boards import Board, get_board
+from fieldcast.hil.emulator import emulate
+from fieldcast.hil.replay import connect
+from fieldcast.measuring import measure
+from fieldcast.progress import no_bar
+from fieldcast.report.records import Measurement
+from fieldcast.report.tables import Table, figure, label
+from fieldcast.report.terminal import show_table
+from fieldcast.shipping import Target as Build
+from fieldcast.trainer import published
+from fieldcast.trainer.dataset import Dataset
+from fieldcast.trainer.scenarios import SCENARIOS
+from fieldcast.trainer.training import fit_bundle
+
+PUBLISHED_STEPS = 1000
+STRESS_STEPS = 2000
+_RIDGE_CHANNELS = ("temperature", "humidity", "pressure", "wind_speed", "dew_point")
+
+
+def on_board(
+    bundle: Bundle, backend: str, board: Board, dataset: Dataset, layout: str = "auto"
+) -> tuple[Measurement, int]:
+    """The clean replay of the test block, and the worst step under stress."""
+    build = Build(backend, board, layout, "fieldcast")
+    with tempfile.TemporaryDirectory() as scratch:
+        firmware = build.build(bundle, Path(scratch))
+        (clean_replay,) = measure(
+            bundle, build, firmware, dataset, [SCENARIOS["clean"]], seed=0, port=None, bar=no_bar
+        )
+        with emulate(firmware) as port, connect(port, board) as device:
+            stressed = device.replay(*_stress(dataset))
+    return clean_replay, int(max(stressed.step_counts.max(), clean_replay.replay.step_counts.max()))
+
+
+def _stress(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
+    """The dearest steps: each bridges the longest gap, days turn, and shuffled readings make spikes."""
+    times = dataset.times[0] + (MAX_BRIDGED + 1) * dataset.front_end.cadence_s * np.arange(STRESS_STEPS)
+    return times, np.random.default_rng(0).choice(dataset.readings(SCENARIOS["clean"], 0), STRESS_STEPS)
+
+
+def _published_pipeline(bundle: Bundle, dataset: Dataset) -> tuple[float, int, int]:
+    """Mean cycles, flash and RAM of paper-ridge with float features, and no cleaning at all."""
+    model, rows = bundle.forecaster, dataset.blocks.test
+    every = published.features(model.front_end)
+    (layer,) = model.float_graph.layers
+    weights = np.zeros((layer.size, len(every)))
+    weights[:, [every.index(feature) for feature in model.features]] = layer.weights
+    graph = Graph(
+        len(every), (replace(layer, weights=weights),), tuple(range(len(every), len(every) + layer.size))
+    )
+    signals = clean(model.front_end, dataset.times[rows], dataset.readings(SCENARIOS["clean"], 0)[rows])
+    components = np.column_stack([signals.values[name] for name in model.front_end.components])[
+        :PUBLISHED_STEPS
+    ]
+    run = measure_graph(graph, "m2cgen", "auto", components, window=WARM_UP)
+    ram = run.firmware.static_ram_bytes + run.state_bytes + run.replay.stack_bytes
+    return float(run.replay.step_counts[WARM_UP:].mean()), run.firmware.flash_bytes, ram
+
+
+def benchmark(dataset: Dataset) -> list[Target]:
+    bundles = {name: fit_bundle(dataset, name) for name in ("paper-ridge", "paper-hgb", "ridge", "hgb")}
+    builds = [
+        ("paper-ridge", "m2cgen", MEGA),
+        ("paper-ridge", "fixed", MEGA),
+        ("paper-hgb", "fixed", MEGA),
+        ("ridge", "fixed", MEGA),
+        ("hgb", "fixed", get_board("uno")),
+    ]
+    runs = [on_board(bundles[model], backend, board, dataset) for model, backend, board in builds]
+    plain_cycles, plain_flash, plain_ram = _published_pipeline(bundles["paper-ridge"], dataset)
+
+    rows = [
+        [
+            "paper-ridge, float features, m2cgen",
+            f"{plain_cycles:,.0f}",
+            "-",
+            "-",
+            f"{plain_flash:,}",
+            f"{plain_ram:,}",
+        ]
+    ]
+    for run, worst in runs:
+        counts = run.replay.step_counts
+        figures = (counts.mean(), counts.max(), worst, run.firmware.flash_bytes, run.ram_bytes)
+        rows.append([run.name, *(f"{value:,.0f}" for value in figures)])
+    headers = ["", "mean cycles", "worst cycles", "worst stressed", "flash (B)", "RAM (B)"]
+    show_table(Table("The whole step", headers, rows))
+    (baseline, baseline_worst), _, (paper_hgb, _), (ridge, ridge_worst), (hgb, _) = runs
+    rows = [["persistence", *(figure(score.persistence_mae) for score in ridge.scores)]]
+    rows += [[run.name, *(figure(score.mae) for score in run.scores)] for run, _ in runs]
+    show_table(
+        Table("Clean MAE, from the board", ["", *(label(each.channel) for each in ridge.comparisons)], rows)
+    )
+
+    ridge_ratios = _error_ratios(ridge, baseline)
+    return [
+        Target("mismatches", sum(len(run.wrong_steps) for run, _ in runs), at_most=0),
+        Target(
+            "ridge: fewer cycles than paper-ridge by m2cgen, worst", baseline_worst / ridge_worst, at_least=25
+        ),
+        Target(
+            "ridge: fewer cycles than the published pipeline, mean",
+            plain_cycles / ridge.replay.step_counts.mean(),
+            50,
+        ),
+        Target(
+            "ridge: less flash than the smaller of those",
+            min(plain_flash, baseline.firmware.flash_bytes) / ridge.firmware.flash_bytes,
+            6,
+        ),
+        Target("ridge: RAM (B)", ridge.ram_bytes, at_most=600),
+        *(
+            Target(f"ridge: MAE over paper-ridge's, {name}", ratio, at_most=1.02)
+            for name, ratio in ridge_ratios.items()
+            if name in _RIDGE_CHANNELS
+        ),
+        *(
+            Target(f"hgb on the Uno: MAE over paper-hgb's, {name}", ratio, at_most=1)
+            for name, ratio in _error_ratios(hgb, paper_hgb).items()
+        ),
+    ]
+
+
+def _error_ratios(ours: Measurement, theirs: Measurement) -> dict[str, float]:
+    mine, other = (each.result(1)["mae"] for each in (ours, theirs))
+    return {name: mine[name] / other[name] for name in mine if other[name]}

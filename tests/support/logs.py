@@ -1,0 +1,37 @@
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from fieldcast.fitting import Trainer
+from fieldcast.forecaster.channels import CHANNELS
+from fieldcast.forecaster.frontend import FrontEnd
+from fieldcast.loading import SAMPLE
+from fieldcast.progress import no_bar
+from fieldcast.settings import Settings
+from fieldcast.trainer.reader.log import read_log
+
+START = 1_700_006_400  # a midnight
+CADENCE = 600
+
+
+@cache
+def sample_log(start=None, stop=None):
+    if (start, stop) == (None, None):
+        return read_log(SAMPLE)
+    log, rows = sample_log(), slice(start, stop)
+    return replace(log, times=log.times[rows], values={name: each[rows] for name, each in log.values.items()})
+
+
+def dataset_of(log, **settings):
+    return Trainer(log, Settings(**settings), no_bar).dataset
+
+
+def front_end_of(*inputs, derived=(), **settings):
+    channels = [tuple(CHANNELS[name] for name in names) for names in (inputs, derived)]
+    unfilled = FrontEnd(CADENCE, *channels, {}, **settings)
+    return replace(unfilled, fills=dict.fromkeys(unfilled.components, 500))
+
+
+def on_the_beat(rows):
+    return START + CADENCE * np.arange(1, rows + 1)

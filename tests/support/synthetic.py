@@ -1,0 +1,89 @@
+"""Random forecasters and hostile readings: shapes that training would seldom produce."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fieldcast.forecaster.bundle import Bundle, Training
+from fieldcast.forecaster.channels import CHANNELS, MISSING, Channel
+from fieldcast.forecaster.features import KINDS, Feature, feature_bounds
+from fieldcast.forecaster.forecaster import Forecaster
+from fieldcast.forecaster.frontend import DERIVED_FROM, FrontEnd
+from fieldcast.forecaster.graph import LEAF
+from fieldcast.forecaster.quantise import quantise
+from fieldcast.trainer.lowering import Formula, Tree, assemble
+
+SOIL = Channel("soil", "*/ m³\n#error", -3, 3, 10000)
+RAW = ("temperature", "humidity", "pressure", "wind_speed", "wind_direction", "rain_rate")
+
+
+def random_tree(random, inputs, splits, reach=200, lopsided=False):
+    slot, value, right, pending = [], [], [], [splits]
+    while pending:
+        left_over = pending.pop()
+        first = 0 if lopsided or not left_over else int(random.integers(left_over))
+        slot.append(random.integers(inputs) if left_over else LEAF)
+        # Whole thresholds near zero, so that many inputs lie exactly on one.
+        value.append(np.rint(random.laplace(0, 30)) if left_over else random.uniform(-reach, reach))
+        right.append(len(slot) + 2 * first + 1 if left_over else 0)
+        pending += [left_over - 1 - first, first] if left_over else []
+    return Tree(np.array(slot), np.array(value, float), np.array(right))
+
+
+def bundle_of(front_end, features, formulas, horizons=(1,), change=True, errors=0):
+    graph = assemble(formulas, len(features))
+    probe = np.zeros((1, len(features)), np.int16)
+    integers = quantise(graph, feature_bounds(front_end, features), probe, errors)
+    forecaster = Forecaster(front_end, tuple(features), horizons, change, graph, integers)
+    training = Training("synthetic", "clean", 0, "", 1.0, False, (), (), {})
+    return Bundle(forecaster, training, probe, np.full(len(formulas), np.inf))
+
+
+def random_bundle(seed, features=30, trees=3, splits=6, lopsided=False, gain=0.3):
+    random = np.random.default_rng(seed)
+    names = [name for name in RAW if seed % 2 == 0 or random.random() < 0.5]
+    inputs = (*(CHANNELS[name] for name in names), SOIL)
+    derived = tuple(CHANNELS[name] for name, parts in DERIVED_FROM.items() if set(parts) <= set(names))
+    cadence = (600, 7, 3600, 86400, 1)[seed % 5]
+    front_end = FrontEnd(cadence, inputs, derived, {}, seed % 3 == 2, -18000, int(random.integers(86400)))
+    parts = front_end.components
+    front_end = replace(
+        front_end, fills={name: int(random.integers(p.low, p.high)) for name, p in parts.items()}
+    )
+    chosen = {}
+    while len(chosen) < features:
+        kind = str(random.choice(list(KINDS)))
+        chosen[Feature(kind, str(random.choice(list(parts))), int(random.choice(KINDS[kind].spans[:12])))] = (
+            None
+        )
+    horizons = (1, 6)[: 1 + seed % 2]
+    formulas = [
+        Formula(
+            random.normal(0, 20),
+            {int(at): random.normal(0, gain) for at in random.integers(features, size=random.integers(6))},
+            tuple(random_tree(random, features, splits * bool(at), lopsided=lopsided) for at in range(trees)),
+        )
+        for _ in range(len(parts) * len(horizons))
+    ]
+    return bundle_of(
+        front_end, list(chosen), formulas, horizons, not front_end.fill_outages, (0, np.inf)[seed % 2]
+    )
+
+
+def wild_readings(front_end, seed, rows=600):
+    """Walks with spikes, range ends, outages, jitter, gaps and a clock that goes back or wraps."""
+    random = np.random.default_rng(seed)
+    columns = []
+    for channel in front_end.inputs:
+        low, high = channel.count(channel.low), channel.count(channel.high)
+        column = random.integers(low, high) + np.cumsum(np.rint(random.laplace(0, 15, rows)))
+        odd = [low - 1, low, high, high + 1, 0, 32767, -32767, *random.integers(low, high, 9)]
+        column = np.where(random.random(rows) < 0.15, random.choice(odd, rows), np.clip(column, low, high))
+        outage = np.repeat(random.random(rows // 10 + 1) < 0.1, 10)[:rows]
+        columns.append(np.where(outage | (random.random(rows) < 0.1), MISSING, column))
+    beats = random.choice([0, 0.25, 0.5, 0.75, 1.25, 1.5, 2, 3, 4, 4.5, 5, 300, -2], rows)
+    elapsed = np.where(random.random(rows) < 0.9, 1, beats) * front_end.cadence_s
+    elapsed = elapsed.astype(np.int64) + (random.random(rows) < 0.05) * random.integers(-1, 2, rows)
+    start = random.choice([0, 1_700_000_000, 2**32 - 100 * front_end.cadence_s])
+    times = (start + np.cumsum(elapsed) - elapsed[0]) % 2**32
+    return times.astype(np.uint32), np.column_stack(columns).astype(np.int16)
