@@ -28,6 +28,7 @@ from fieldcast.trainer.reader.options import ReadOptions
 MOST_TIMES_PANDAS = 2
 MOST_GROWTH_PER_ROW = 1.5  # cost per row at ten times the rows
 SLOWEST_REFUSAL_S = 1
+REPEATS = 3
 # How the log is written, and what pandas has to be told to read it.
 STYLES: dict[str, dict[str, Any]] = {
     "ISO 8601": {},
@@ -75,15 +76,15 @@ def _timed(reader: Callable[..., int], path: Path, style: dict[str, Any], rows: 
     return seconds, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - memory) / 1024
 
 
-def measure(path: Path, style: dict[str, Any], rows: int, repeats: int) -> list[np.ndarray]:
+def measure(path: Path, style: dict[str, Any], rows: int) -> list[np.ndarray]:
     """Least seconds and added MiB of pandas, then of Fieldcast; in turns, each in a fresh process."""
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+    with ProcessPoolExecutor(1, get_context("forkserver"), max_tasks_per_child=1) as pool:
         runs = [
             [
                 pool.submit(_timed, reader, path, style, rows).result()
                 for reader in (with_pandas, with_fieldcast)
             ]
-            for _ in range(repeats)
+            for _ in range(REPEATS)
         ]
     return list(np.min(runs, axis=0))
 
@@ -95,7 +96,7 @@ def check_speed(folder: Path, rows: int) -> bool:
     costs, ratios = {}, []
     for name, count in [*((name, rows) for name in STYLES), ("ISO 8601", 10 * rows)]:
         write_log(folder / "log.csv", count, STYLES[name], noise=name == "noisy values")
-        bare, ours = measure(folder / "log.csv", STYLES[name], count, repeats=3 if count == rows else 1)
+        bare, ours = measure(folder / "log.csv", STYLES[name], count)
         costs[name, count] = ours
         ratios += [ours[0] / bare[0]] if count == rows else []
         print(

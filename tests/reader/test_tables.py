@@ -45,6 +45,8 @@ SAVED = {
     "rows reversed": lambda f: csv(f[::-1]),
     "rows shuffled and repeated": lambda f: csv(pd.concat([f, f[:50]]).sample(frac=1, random_state=0)),
     "rows without their last cell": lambda f: csv(f.assign(note="")).replace("0,\n", "0\n", 99),
+    "a stray quote in a note": lambda f: csv(f.assign(note="ok")).replace("ok", '"6 in', 1),
+    "a note of two lines": lambda f: csv(f.assign(note="ok")).replace("ok", '"iced\nover"', 1),
     "typographic minus": lambda f: csv(f).replace(",-", ",\u2212"),
 }
 

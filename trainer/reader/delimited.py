@@ -144,7 +144,9 @@ def _refuse_cut_row(block: str, separator: str) -> None:
 def _parse_separated(block: str, separator: str, width: int, named: int, skipped: list[str]) -> pa.Table:
     if '"' not in block or f'{separator} "' not in block:  # only the csv module takes a space before a quote
         with suppress(pa.ArrowInvalid):  # rows of different lengths
-            return _widened(_parse_even(block, separator, width), named)
+            columns = _parse_even(block, separator, width)
+            if '"' not in block or len(columns[0]) >= block.count("\n"):  # a stray quote swallows rows
+                return _widened(columns, named)
     lines = []
     for line in block.split("\n"):
         if line.count(separator) == named - 1 and '"' not in line:
