@@ -90,10 +90,13 @@ def predict(out: str, **arguments: Any) -> int:
 
 def doctor() -> int:
     checks = api.doctor()
-    rows = [[check.name, check.purpose, check.found or f"missing. Run: {check.install}"] for check in checks]
-    show_table(tables.Table("Tools", ["tool", "needed to", "found"], rows, labels=3))
+    rows = [
+        [check.name, check.purpose, ", ".join(check.boards), check.found or f"missing. Run: {check.install}"]
+        for check in checks
+    ]
+    show_table(tables.Table("Tools", ["tool", "needed to", "boards", "found"], rows, labels=4))
     show("train, export and predict need none of these.")
-    return 0 if all(check.found for check in checks) else CheckError.exit_code
+    return 0 if all(check.found or check.optional for check in checks) else CheckError.exit_code
 
 
 def _show_firmware(firmware: "Firmware") -> None:

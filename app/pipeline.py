@@ -9,7 +9,7 @@ from fieldcast.fitting import Trained, Trainer
 from fieldcast.forecaster.bundle import SUFFIX, Bundle
 from fieldcast.forecaster.errors import CheckError
 from fieldcast.forecaster.files import check_writable
-from fieldcast.hil.doctor import BUILD, EMULATE, FLASH, require_tools
+from fieldcast.hil.doctor import require_board
 from fieldcast.hil.flash import upload
 from fieldcast.loading import Data, load_log
 from fieldcast.measuring import measure
@@ -32,8 +32,8 @@ class _Bench:
         self._flash = flash and settings.port is not None
         self._targets = targets_of(settings)
         self.scenarios = [parse_scenario(text) for text in settings.scenario]
-        for purpose in [BUILD, *([FLASH] if self._flash else [] if settings.port else [EMULATE])]:
-            require_tools(purpose)
+        for target in self._targets:
+            require_board(target.board, emulate=not settings.port, flash=self._flash)
         check_writable(out)
         self._pool = ThreadPoolExecutor(1 if settings.port else os.cpu_count())
         self._jobs: dict[str, Future[list[Measurement]]] = {}

@@ -3,6 +3,34 @@
 from dataclasses import dataclass
 
 from fieldcast.forecaster.errors import InputError
+from fieldcast.hil.cores import CORTEX_M4, LX106, RV32IMAC, Core, Machine, avr
+
+
+@dataclass(frozen=True)
+class Draw:
+    """A datasheet's typical current for the running chip, radio off, and the conditions that it is for."""
+
+    milliamps: float
+    volts: float
+    clock_hz: int
+
+
+@dataclass(frozen=True)
+class Stock:
+    """An environment on one of PlatformIO's own platforms, which downloads its toolchain."""
+
+    platform: str
+    board: str
+    options: tuple[str, ...] = ()  # Further lines of platformio.ini.
+
+
+@dataclass(frozen=True)
+class Bootloader:
+    """An AVR board's, as avrdude speaks to it."""
+
+    protocol: str
+    image: str  # The one that the emulator boots, within the Arduino core's bootloaders.
+    baud: int = 115_200
 
 
 @dataclass(frozen=True)
@@ -12,17 +40,35 @@ class Board:
     mcu: str
     flash_bytes: int  # What the stock bootloader leaves.
     ram_bytes: int
-    variant: str  # The Arduino core's pin map.
-    stock_board: str  # The board's name in `stock_platform`.
-    upload_protocol: str
-    bootloader: str  # The image that the emulator boots, within the Arduino core's bootloaders.
-    clock_hz: int = 16_000_000
-    step_unit: str = "cycles"
-    port: str = "avr"  # A folder in firmware/ports.
-    stock_platform: str = "atmelavr"
-    baud: int = 500_000  # Divides 16 MHz exactly, which 115,200 does not.
-    upload_baud: int = 115_200
+    clock_hz: int
+    port: str  # A folder in firmware/ports.
+    draw: Draw | None
+    core: Core | None = None  # With one, the board is built offline and has an emulator.
+    stock: Stock | None = None
+    bootloader: Bootloader | None = None
+    variant: str = ""  # The Arduino AVR core's pin map.
+    baud: int = 460_800
+    boot_s: float = 0.0  # How long it may take to announce itself after its port is opened.
+    lines_reset: bool = False  # DTR and RTS are wired to the reset and boot pins, as on ESP boards.
+    tflite_micro: bool = False  # Its environment has TFLite Micro.
 
+    @property
+    def emulated(self) -> bool:
+        return self.core is not None
+
+    @property
+    def machine(self) -> Machine | None:
+        return self.core.machine if self.core else None
+
+    @property
+    def step_unit(self) -> str:
+        return "instructions" if self.machine else "cycles"
+
+
+_AVR_BAUD = 500_000  # Divides 16 MHz exactly, which 115,200 does not.
+_ESP32_C6 = Draw(27, 3.3, 160_000_000)
+_ESP8266 = Draw(15, 3.3, 80_000_000)
+_NRF52840 = Draw(3.3, 3.0, 64_000_000)
 
 BOARDS: dict[str, Board] = {
     board.name: board
@@ -33,10 +79,15 @@ BOARDS: dict[str, Board] = {
             mcu="atmega2560",
             flash_bytes=253_952,
             ram_bytes=8192,
+            clock_hz=16_000_000,
+            port="avr",
+            draw=Draw(10, 5.0, 8_000_000),
+            core=avr("atmega2560"),
+            stock=Stock("atmelavr", "megaatmega2560"),
+            bootloader=Bootloader("wiring", "stk500v2/stk500boot_v2_mega2560.hex"),
             variant="mega",
-            stock_board="megaatmega2560",
-            upload_protocol="wiring",
-            bootloader="stk500v2/stk500boot_v2_mega2560.hex",
+            baud=_AVR_BAUD,
+            boot_s=2.5,
         ),
         Board(
             name="uno",
@@ -44,11 +95,49 @@ BOARDS: dict[str, Board] = {
             mcu="atmega328p",
             flash_bytes=32_256,
             ram_bytes=2048,
-            variant="standard",
-            stock_board="uno",
-            upload_protocol="arduino",
+            clock_hz=16_000_000,
+            port="avr",
+            draw=Draw(5.2, 5.0, 8_000_000),
+            core=avr("atmega328p"),
+            stock=Stock("atmelavr", "uno"),
             # Debian's Optiboot image overruns the flash. This one speaks the same protocol.
-            bootloader="atmega/ATmegaBOOT_168_atmega328.hex",
+            bootloader=Bootloader("arduino", "atmega/ATmegaBOOT_168_atmega328.hex"),
+            variant="standard",
+            baud=_AVR_BAUD,
+            boot_s=2.5,
+        ),
+        Board(
+            name="rv32imac",
+            title="RV32IMAC core",
+            mcu="esp32c6",
+            flash_bytes=4_194_304,
+            ram_bytes=524_288,
+            clock_hz=160_000_000,
+            port="qemu/rv32imac",
+            draw=_ESP32_C6,
+            core=RV32IMAC,
+        ),
+        Board(
+            name="lx106",
+            title="Xtensa lx106 core",
+            mcu="esp8266",
+            flash_bytes=1_048_576,
+            ram_bytes=81_920,
+            clock_hz=80_000_000,
+            port="qemu/lx106",
+            draw=_ESP8266,
+            core=LX106,
+        ),
+        Board(
+            name="cortex-m4",
+            title="Cortex-M4F core",
+            mcu="nrf52840",
+            flash_bytes=1_048_576,
+            ram_bytes=262_144,
+            clock_hz=64_000_000,
+            port="qemu/cortex-m4",
+            draw=_NRF52840,
+            core=CORTEX_M4,
         ),
     )
 }

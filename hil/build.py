@@ -34,6 +34,7 @@ _ENTRY_POINTS = ("init", "step", "seal", "resume")
 _APP_STACK_BYTES = 64
 _TIGHT_RAM = 0.85
 _TOO_LARGE = re.compile(r"size of (array|variable) \S+ is too large")
+_SUPPORT_ROUTINE = re.compile(r"undefined reference to .(__[a-z]+[sd][fi]\d?)\b")
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Firmware:
 def build_firmware(library: Path, board: Board, out: Path) -> Firmware:
     """Leaves a PlatformIO project and its image in `out`, which is not touched unless the build succeeds."""
     prefix = library_prefix(library)
-    require_tools(BUILD)
+    require_tools(board, BUILD)
     with tempfile.TemporaryDirectory(prefix="fieldcast-") as folder:
         project = Path(folder)
         copy_sources(library, project)
@@ -118,7 +119,7 @@ def _compile(project: Path, prefix: str, board: Board, max_batch: int = MAX_BATC
             f"that the compiler allows. The board has {board.flash_bytes:,} bytes of flash and "
             f"{board.ram_bytes:,} of RAM."
         )
-    if re.search(r"\.o\] Error \d+", run.stdout) or not (built / LIBRARY).is_dir():
+    if re.search(r"\.o\] Error \d+|undefined reference", run.stdout) or not (built / LIBRARY).is_dir():
         raise _build_failure(run.stdout, board)
 
     objects = sorted((built / LIBRARY).rglob("*.o"))
@@ -127,7 +128,8 @@ def _compile(project: Path, prefix: str, board: Board, max_batch: int = MAX_BATC
         image = elf_footprint(built / _ELF)
     else:
         # The linker refuses an image that is far too large, so size it with a more lenient link.
-        image = linked_footprint([*objects, *(built / "src").rglob("*.o")], ["setup", "loop"], board)
+        roots = ["hil_reset"] if board.machine else ["setup", "loop"]
+        image = linked_footprint([*objects, *(built / "src").rglob("*.o")], roots, board)
     stack_bytes = largest_frame_bytes(objects) + _APP_STACK_BYTES
     if max_batch > 1 and image.ram_bytes + stack_bytes > _TIGHT_RAM * board.ram_bytes:
         # A slower replay is better than buffers that take the RAM which the model needs.
@@ -164,6 +166,11 @@ def _require_fit(board: Board, own: Footprint, image: Footprint, stack_bytes: in
 
 
 def _build_failure(log: str, board: Board) -> CheckError:
+    if board.core and board.core.lacks and (routine := _SUPPORT_ROUTINE.search(log)):
+        return CheckError(
+            f"The library needs {routine[1]}, but the system's compiler for the {board.title} has no "
+            f"{board.core.lacks}. Use --backend fixed, or another board."
+        )
     lines = log.strip().splitlines()
     causes = [line for line in lines if re.search(r"error:|undefined reference|truncated", line, re.I)]
     return CheckError("\n".join([f"The build for the {board.title} failed:", *(causes[:5] or lines[-10:])]))

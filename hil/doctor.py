@@ -3,12 +3,15 @@
 import shutil
 import subprocess
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from fieldcast.forecaster.errors import MissingToolError
+from fieldcast.forecaster.errors import InputError, MissingToolError
+from fieldcast.hil.boards import BOARDS, Board
 from fieldcast.hil.paths import ARDUINO_CORE
+
+BUILD, EMULATE, FLASH = "build firmware", "emulate a board", "flash a board"
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,24 @@ class ToolCheck:
     purpose: str
     found: str | None  # Where it is.
     install: str  # The command that installs it.
+    boards: tuple[str, ...]  # Those that need it.
+    optional: bool  # Only 32-bit boards do.
+
+
+@dataclass(frozen=True)
+class _Tool:
+    name: str
+    purpose: str
+    packages: str
+    find: Callable[[], str | None] = field(compare=False)
+
+    @property
+    def install(self) -> str:
+        return f"sudo apt install {self.packages}"
+
+
+def _program(name: str, purpose: str, packages: str) -> _Tool:
+    return _Tool(name, purpose, packages, partial(shutil.which, name))
 
 
 def _find_library(compiler: str, library: str) -> str | None:
@@ -32,25 +53,64 @@ def _find_arduino_core() -> str | None:
     return str(ARDUINO_CORE) if (ARDUINO_CORE / "cores").is_dir() else None
 
 
-BUILD, EMULATE, FLASH = "build firmware", "emulate a board", "flash a board"
-_APT = "sudo apt install "
-_TOOLS: tuple[tuple[str, str, Callable[[], str | None], str], ...] = (
-    ("avr-gcc", BUILD, partial(shutil.which, "avr-gcc"), _APT + "gcc-avr avr-libc"),
-    ("avr-libc", BUILD, partial(_find_library, "avr-gcc", "libc.a"), _APT + "avr-libc"),
-    ("Arduino core", BUILD, _find_arduino_core, _APT + "arduino-core-avr"),
-    ("gcc", EMULATE, partial(shutil.which, "gcc"), _APT + "gcc libc6-dev"),
-    ("libsimavr", EMULATE, partial(_find_library, "gcc", "libsimavr.a"), _APT + "libsimavr-dev"),
-    ("libelf", EMULATE, partial(_find_library, "gcc", "libelf.so"), _APT + "libelf-dev"),
-    ("avrdude", FLASH, partial(shutil.which, "avrdude"), _APT + "avrdude"),
+_AVR_TOOLS = (
+    _Tool("Arduino core", BUILD, "arduino-core-avr", _find_arduino_core),
+    _program("gcc", EMULATE, "gcc libc6-dev"),
+    _Tool("libsimavr", EMULATE, "libsimavr-dev", partial(_find_library, "gcc", "libsimavr.a")),
+    _Tool("libelf", EMULATE, "libelf-dev", partial(_find_library, "gcc", "libelf.so")),
+    _program("avrdude", FLASH, "avrdude"),
 )
 
 
+def _tools_of(board: Board) -> list[_Tool]:
+    core = board.core
+    if core is None:
+        return []  # PlatformIO downloads them.
+    # A C library that is chosen by a specs file is outside the compiler's own search path.
+    libc = next((flag.removeprefix("--specs=") for flag in core.flags if "--specs=" in flag), "libc.a")
+    tools = [
+        _program(core.compiler, BUILD, f"{core.compiler_package} {core.libc_package}"),
+        _Tool(core.libc_package, BUILD, core.libc_package, partial(_find_library, core.compiler, libc)),
+    ]
+    if core.machine is None:
+        return [*tools, *_AVR_TOOLS]
+    qemu = _program(core.machine.program, EMULATE, core.machine.package)
+    return [*tools, qemu, _program("setpriv", EMULATE, "util-linux")]
+
+
 def check_tools() -> list[ToolCheck]:
-    return [ToolCheck(name, purpose, find(), install) for name, purpose, find, install in _TOOLS]
+    users: dict[_Tool, list[Board]] = {}
+    for board in BOARDS.values():
+        for tool in _tools_of(board):
+            users.setdefault(tool, []).append(board)
+    return [
+        ToolCheck(
+            tool.name,
+            tool.purpose,
+            tool.find(),
+            tool.install,
+            tuple(board.name for board in boards),
+            optional=all(board.machine for board in boards),
+        )
+        for tool, boards in users.items()
+    ]
 
 
-def require_tools(wanted: str) -> None:
-    """Raises for the first missing tool whose purpose is `wanted`."""
-    for name, purpose, find, install in _TOOLS:
-        if purpose == wanted and find() is None:
-            raise MissingToolError(f"{name} is needed to {purpose}, and is not installed. Run: {install}")
+def require_tools(board: Board, purpose: str) -> None:
+    """Raises unless `board` can serve this one purpose here."""
+    if purpose == EMULATE and not board.emulated:
+        raise InputError(f"The {board.title} has no emulator. Connect one and name its port with --port.")
+    if purpose == FLASH and board.machine:
+        raise InputError(f"The {board.title} exists only in the emulator, so it cannot be flashed.")
+    for tool in _tools_of(board):
+        if tool.purpose == purpose and tool.find() is None:
+            raise MissingToolError(
+                f"{tool.name} is needed to {purpose} ({board.name}), and is not installed. Run: {tool.install}"
+            )
+
+
+def require_board(board: Board, *, emulate: bool, flash: bool) -> None:
+    """Raises for the first thing that building for `board`, and emulating or flashing it, would lack."""
+    for purpose, wanted in ((EMULATE, emulate), (FLASH, flash), (BUILD, True)):
+        if wanted:
+            require_tools(board, purpose)

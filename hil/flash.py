@@ -14,10 +14,20 @@ _SLOWEST_BYTES_PER_S = 1000
 
 def upload(firmware: Firmware, port: str, timeout_s: float | None = None) -> None:
     """Writes the image and reads it back to verify it."""
-    require_tools(FLASH)
     board = firmware.board
-    open_port(port, board.upload_baud).close()  # Names a missing or busy port better than avrdude does.
-    command = ["avrdude", "-q", "-p", board.mcu, "-c", board.upload_protocol, "-b", str(board.upload_baud)]
+    require_tools(board, FLASH)
+    assert board.bootloader is not None
+    open_port(port, board.bootloader.baud).close()  # Names a missing or busy port better than avrdude does.
+    command = [
+        "avrdude",
+        "-q",
+        "-p",
+        board.mcu,
+        "-c",
+        board.bootloader.protocol,
+        "-b",
+        str(board.bootloader.baud),
+    ]
     # The bootloaders erase page by page, and the Mega's refuses a chip erase (-D).
     command += ["-P", port, "-D", "-U", "flash:w:-:i"]
     if timeout_s is None:

@@ -11,9 +11,11 @@ from elftools.elf.elffile import ELFFile
 
 from fieldcast.forecaster.errors import CheckError
 from fieldcast.hil.boards import Board
+from fieldcast.hil.paths import FIRMWARE_SOURCES
+from fieldcast.hil.project import layout_flags
 
 # The AVR linker lays its address spaces end to end: flash, RAM, then EEPROM and fuses.
-_RAM_START, _RAM_END = 0x800000, 0x810000
+_AVR_EEPROM_START = 0x810000
 
 
 @dataclass(frozen=True)
@@ -25,13 +27,16 @@ class Footprint:
 def elf_footprint(elf: Path) -> Footprint:
     flash = ram = 0
     with elf.open("rb") as stream:
-        for section in ELFFile(stream).iter_sections():
-            if not section["sh_flags"] & SH_FLAGS.SHF_ALLOC or section["sh_addr"] >= _RAM_END:
+        image = ELFFile(stream)
+        for section in image.iter_sections():
+            if not section["sh_flags"] & SH_FLAGS.SHF_ALLOC:
+                continue
+            if image["e_machine"] == "EM_AVR" and section["sh_addr"] >= _AVR_EEPROM_START:
                 continue
             # Initialised data counts twice: its first values are copied from flash.
             if section["sh_type"] != "SHT_NOBITS":
                 flash += section["sh_size"]
-            if section["sh_addr"] >= _RAM_START:
+            if section.name.startswith((".data", ".bss", ".noinit")):
                 ram += section["sh_size"]
     return Footprint(flash, ram)
 
@@ -40,7 +45,9 @@ def linked_footprint(objects: Sequence[Path], roots: Sequence[str], board: Board
     """What `roots` need from `objects` and the compiler's libraries, even if the board is too small."""
     with tempfile.TemporaryDirectory(prefix="fieldcast-") as folder:
         elf = Path(folder, "alone.elf")
-        command = ["avr-gcc", f"-mmcu={board.mcu}", "-nostartfiles", "-Wl,--gc-sections,--noinhibit-exec"]
+        assert board.core is not None
+        command = [board.core.compiler, *board.core.flags, *layout_flags(board, FIRMWARE_SOURCES)]
+        command += ["-nostartfiles", f"-Wl,--gc-sections,--noinhibit-exec,--entry={roots[0]}"]
         command += [f"-Wl,--undefined={root}" for root in roots]
         link = subprocess.run([*command, *objects, "-lm", "-o", elf], capture_output=True, errors="replace")
         if not elf.is_file():

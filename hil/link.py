@@ -108,4 +108,4 @@ class Link:
         except serial.SerialTimeoutException as error:
             raise self.failure("takes no more data. The firmware has hung or crashed") from error
         except OSError as error:
-            raise self.failure("was disconnected") from error
+            raise self.failure("was disconnected, or has crashed") from error

@@ -10,14 +10,32 @@ import jinja2
 
 from fieldcast.forecaster.errors import InputError
 from fieldcast.hil.boards import BOARDS, Board
+from fieldcast.hil.cores import STACK_BYTES
 from fieldcast.hil.paths import ARDUINO_CORE, FIRMWARE_SOURCES
 
 CONFIG, SOURCES, LIBRARY = "platformio.ini", "firmware", "library"
 MAX_BATCH = 64  # Readings in one request. The firmware takes fewer when it has little RAM.
+_OFFLINE = tuple(name for name, board in BOARDS.items() if board.emulated)
+
+
+def layout_flags(board: Board, sources: Path = Path(SOURCES)) -> list[str]:
+    """What the linker needs to lay out a bare core's image. Other boards have their toolchain's layout."""
+    if board.machine is None:
+        return []
+    symbols = {
+        "flash_start": board.machine.flash_start,
+        "flash_bytes": board.flash_bytes,
+        "ram_start": board.machine.ram_start,
+        "ram_bytes": board.ram_bytes,
+        "stack_bytes": STACK_BYTES,
+    }
+    port = sources / "ports" / board.port
+    definitions = ",".join(f"--defsym=hil_{name}={value:#x}" for name, value in symbols.items())
+    return [f"-Wl,{definitions}", f"-L{port}", f"-T{port.parent / 'memory.ld'}"]
 
 
 def render_config(
-    library: str = "out/library", defaults: Iterable[str] = BOARDS, max_batch: int = MAX_BATCH
+    library: str = "out/library", defaults: Iterable[str] = _OFFLINE, max_batch: int = MAX_BATCH
 ) -> str:
     source = (FIRMWARE_SOURCES / f"{CONFIG}.j2").read_text(encoding="utf-8")
     template = jinja2.Template(source, trim_blocks=True, undefined=jinja2.StrictUndefined)
@@ -27,6 +45,7 @@ def render_config(
         defaults=defaults,
         arduino_core=ARDUINO_CORE,
         max_batch=max_batch,
+        layout_flags=layout_flags,
     )
 
 

@@ -15,8 +15,6 @@ from fieldcast.hil.link import Link, open_port
 
 _IDENTITY = struct.Struct("<BBHHHII")
 _METERS = np.dtype([("model_count", "<u4"), ("step_stack", "<u2"), ("model_stack", "<u2")])
-# Opening the port resets an Arduino. Anything sent before its bootloader has left would keep it there.
-_BOOT_S = 2.5
 # The model is timed alone once a batch, so a short replay uses small batches.
 _FEWEST_BATCHES = 256
 # A batch of slow steps must end well before the link sends it again.
@@ -136,4 +134,6 @@ def connect(port: str, board: Board, timeout_s: float = 8.0) -> Iterator[Device]
     """`timeout_s` is how long one request may go unanswered, retries included."""
     with open_port(port, board.baud) as line:
         link = Link(line, timeout_s)
-        yield Device(link, board, link.await_ready(min(_BOOT_S, timeout_s)) or link.request(Kind.HELLO))
+        # Opening the port resets an Arduino. Anything sent before its bootloader has left would keep it there.
+        announced = link.await_ready(min(board.boot_s, timeout_s))
+        yield Device(link, board, announced or link.request(Kind.HELLO))

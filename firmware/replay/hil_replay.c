@@ -129,13 +129,18 @@ static void run_batch(uint8_t count) {
 }
 
 static void handle_step(uint16_t payload_bytes) {
-    if (payload_bytes == 0 || payload_bytes % sizeof(reading) != 0) {
+    /* Not every toolchain has a division routine. */
+    uint8_t count = 0;
+    while (count * sizeof(reading) < payload_bytes) {
+        count++;
+    }
+    if (count == 0 || count * sizeof(reading) != payload_bytes) {
         send_fault(BAD_REQUEST);
     } else if (!started) {
         send_fault(NOT_STARTED);
     } else if (request.sequence == (uint8_t)(last_sequence + 1)) {
         last_sequence = request.sequence;
-        run_batch((uint8_t)(payload_bytes / sizeof(reading)));
+        run_batch(count);
         send_answers();
     } else if (request.sequence == last_sequence && answered != 0) {
         send_answers();

@@ -6,6 +6,8 @@
 #define PAINT 0xA5u
 #define GUARD_BYTES 8u
 
+typedef unsigned __attribute__((may_alias)) word;
+
 void hil_stack_paint(uint8_t *from) {
     const uint8_t *top = hil_port_stack_top();
     /* Volatile, or the compiler may call memset, which would paint over its own return address. */
@@ -15,7 +17,11 @@ void hil_stack_paint(uint8_t *from) {
 }
 
 uint8_t *hil_stack_low_water(void) {
-    uint8_t *byte = hil_port_stack_floor();
+    const word *words = (const word *)hil_port_stack_floor();
+    while (*words == (word)(PAINT * 0x01010101UL)) {
+        words++;
+    }
+    uint8_t *byte = (uint8_t *)words;
     while (*byte++ == PAINT) { /* Ends at this call's return address at the latest. */
     }
     return byte - 1;

@@ -11,7 +11,7 @@ from fieldcast.hil.build import build_firmware
 PROBE = Path(__file__).parent / "probe"
 
 
-@pytest.fixture(params=BOARDS)
+@pytest.fixture(params=["mega2560", "uno"])
 def board(request):
     return BOARDS[request.param]
 

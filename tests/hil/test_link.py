@@ -5,6 +5,7 @@ import select
 import threading
 import tty
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
 import pytest
 import serial
@@ -16,7 +17,7 @@ from fieldcast.hil.emulator import emulate
 from fieldcast.hil.frames import END, REPLY, Frame, Kind, decode, encode
 from fieldcast.hil.replay import connect
 
-UNO = BOARDS["uno"]
+UNO = replace(BOARDS["uno"], boot_s=0.05)
 
 
 @contextmanager
@@ -31,7 +32,6 @@ def terminal():
 def relay(probe_firmware, monkeypatch):
     """Gives a port to a board that does not reset on opening. An edit turns a frame into bytes."""
     monkeypatch.setattr(link, "_FIRST_RETRY_S", 0.02)
-    monkeypatch.setattr("fieldcast.hil.replay._BOOT_S", 0.05)
     stop = threading.Event()
 
     def pump(host, board, to_board, to_host):

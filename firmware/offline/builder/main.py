@@ -1,4 +1,4 @@
-"""Builds and uploads with the system's AVR toolchain."""
+"""Builds and uploads with the system's toolchain that platformio.ini names."""
 
 import shutil
 import sys
@@ -6,47 +6,54 @@ import sys
 from SCons.Script import AlwaysBuild, Default, DefaultEnvironment
 
 env = DefaultEnvironment()
-if shutil.which("avr-gcc") is None:
-    sys.exit("Error: avr-gcc is not installed. Run `fieldcast doctor` to see what to install.")
+triplet = env.GetProjectOption("custom_triplet")
+machine_flags = env.GetProjectOption("custom_machine_flags").split()
+if shutil.which(f"{triplet}-gcc") is None:
+    sys.exit(f"Error: {triplet}-gcc is not installed. Run `fieldcast doctor` to see what to install.")
 
 env.Replace(
-    AR="avr-ar",
-    AS="avr-as",
-    CC="avr-gcc",
-    CXX="avr-g++",
-    RANLIB="avr-ranlib",
-    SIZETOOL="avr-size",
+    AR=f"{triplet}-ar",
+    AS=f"{triplet}-as",
+    CC=f"{triplet}-gcc",
+    CXX=f"{triplet}-g++",
+    LINK="$CC",  # Not every toolchain has a C++ library.
+    RANLIB=f"{triplet}-ranlib",
+    SIZETOOL=f"{triplet}-size",
     SIZECHECKCMD="$SIZETOOL -A -d $SOURCES",
-    SIZEPROGREGEXP=r"^(?:\.text|\.data)\s+(\d+).*",
+    SIZEPROGREGEXP=r"^(?:\.text|\.rodata|\.data)\s+(\d+).*",
     SIZEDATAREGEXP=r"^(?:\.data|\.bss|\.noinit)\s+(\d+).*",
     PROGNAME="firmware",
     PROGSUFFIX=".elf",
 )
 env.Append(
-    ASPPFLAGS=["-mmcu=$BOARD_MCU", "-x", "assembler-with-cpp"],
+    ASPPFLAGS=[*machine_flags, "-x", "assembler-with-cpp"],
     CFLAGS=["-std=gnu11", "-fno-common"],
-    CXXFLAGS=["-std=gnu++11", "-fno-exceptions", "-fno-threadsafe-statics"],
-    CCFLAGS=["-mmcu=$BOARD_MCU", "-Os", "-Wall", "-ffunction-sections", "-fdata-sections", "$LIBRARY_FLAGS"],
+    CXXFLAGS=[
+        "-std=gnu++11" if triplet == "avr" else "-std=gnu++17",
+        "-fno-exceptions",
+        "-fno-rtti",
+        "-fno-threadsafe-statics",
+        "-fno-use-cxa-atexit",
+    ],
+    CCFLAGS=[*machine_flags, "-Os", "-Wall", "-ffunction-sections", "-fdata-sections", "$LIBRARY_FLAGS"],
     CPPDEFINES=[("F_CPU", "$BOARD_F_CPU")],
-    LINKFLAGS=["-mmcu=$BOARD_MCU", "-Os", "-Wl,--gc-sections"],
+    LINKFLAGS=[
+        *machine_flags,
+        "-Os",
+        "-Wl,--gc-sections",
+        *env.GetProjectOption("custom_link_flags", "").split(),
+    ],
     LIBS=["m"],
 )
 
 image = env.Command(
     "$BUILD_DIR/${PROGNAME}.hex",
     env.BuildProgram(),
-    env.VerboseAction("avr-objcopy -O ihex -R .eeprom $SOURCE $TARGET", "Building $TARGET"),
+    env.VerboseAction(f"{triplet}-objcopy -O ihex -R .eeprom $SOURCE $TARGET", "Building $TARGET"),
 )
 env.Depends(image, "checkprogsize")
 upload = "avrdude -p $BOARD_MCU -c $UPLOAD_PROTOCOL -b $UPLOAD_SPEED -P $UPLOAD_PORT -D -U flash:w:$SOURCE:i"
-AlwaysBuild(
-    env.Alias(
-        "upload",
-        image,
-        [
-            env.VerboseAction(env.AutodetectUploadPort, "Looking for the port"),
-            env.VerboseAction(upload, "Uploading $SOURCE"),
-        ],
-    )
-)
+if env.GetProjectOption("upload_protocol", None):
+    find_port = env.VerboseAction(env.AutodetectUploadPort, "Looking for the port")
+    AlwaysBuild(env.Alias("upload", image, [find_port, env.VerboseAction(upload, "Uploading $SOURCE")]))
 Default(image)

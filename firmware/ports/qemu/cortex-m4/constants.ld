@@ -1,0 +1,1 @@
+*(.rodata .rodata.* .srodata .srodata.*)
