@@ -12,15 +12,15 @@ packages:
 
 .venv/installed: pyproject.toml constraints.txt | packages
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,lstm]'
 	touch $@
 
 demo: setup
-	$(BIN)/fieldcast run --model ridge --model hgb --out out/demo
+	$(BIN)/fieldcast run --model ridge --model hgb --model lstm --out out/demo
 
 test: lint
 	@sh tools/install-packages.sh tools/debian-test-packages.txt
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist loadgroup
 
 # mypy and import-linter cannot follow package-dir, so they get the installed layout as a tree of links.
 lint: setup

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fieldcast.forecaster.bundle import SUFFIX, Bundle, load_bundle
+from fieldcast.forecaster.bundle import Bundle, load_bundle
 from fieldcast.forecaster.errors import InputError
 from fieldcast.forecaster.files import check_writable, replacing
 from fieldcast.hil.doctor import ToolCheck, check_tools
@@ -70,7 +70,7 @@ def train_each(data: Data, settings: Settings, out: Place | None, bar: StartBar)
     bundles = [trainer.train(model).shipped for model in settings.model]
     if out is not None:
         for bundle in bundles:
-            bundle.save(Path(out) / f"{bundle.training.model}{SUFFIX}")
+            bundle.save_in(Path(out))
     return bundles
 
 

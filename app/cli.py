@@ -120,6 +120,7 @@ def _parser() -> argparse.ArgumentParser:
 def _argument(name: str) -> dict[str, Any]:
     setting = (ReadOptions if name in READING else Settings).model_fields[name]
     kind = typing.get_origin(setting.annotation) or setting.annotation
+    kind = bool if setting.annotation == bool | None else kind
     default = setting.get_default(call_default_factory=True)
     text = (setting.description or "").replace("%", "%%")
     if default or (default == 0 and kind is not bool):

@@ -5,8 +5,9 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
+from fieldcast.codegen.backends import get_backend
 from fieldcast.fitting import Trained, Trainer
-from fieldcast.forecaster.bundle import SUFFIX, Bundle
+from fieldcast.forecaster.bundle import Bundle
 from fieldcast.forecaster.errors import CheckError
 from fieldcast.forecaster.files import check_writable
 from fieldcast.hil.doctor import require_board
@@ -47,7 +48,10 @@ class _Bench:
         self._pool.shutdown(cancel_futures=True)
 
     def submit(self, bundle: Bundle, dataset: Dataset) -> None:
-        for target in self._targets:
+        """On each target whose back end takes it. If none does, the first will say why."""
+        graph = bundle.forecaster.integer_graph
+        suited = [target for target in self._targets if get_backend(target.backend).takes(graph)]
+        for target in suited or self._targets[:1]:
             self._jobs[target.name(bundle)] = self._pool.submit(self._try, bundle, target, dataset)
 
     def collect(self) -> tuple[list[Measurement], list[str]]:
@@ -99,7 +103,9 @@ def run_all(data: Data, settings: Settings, out: Path, bar: StartBar) -> Report:
             bench.submit(trained[model].shipped, dataset)
 
         retrained: dict[tuple[str, str], list[Score]] = {}
-        for model in settings.model if settings.retrain else ():
+        for model in settings.model:
+            if not (settings.retrain or (settings.retrain is None and not get_recipe(model).slow)):
+                continue
             for scenario in bench.scenarios:
                 bundle = trained[model].scored
                 if bundle.training.trained_on != scenario.name:
@@ -118,8 +124,8 @@ def run_all(data: Data, settings: Settings, out: Path, bar: StartBar) -> Report:
             measurement = replace(measurement, comparisons=held_out, scored_before_refit=True)
         return replace(measurement, retrained=retrained.get((model, measurement.scenario)))
 
-    for model, result in trained.items():
-        result.shipped.save(out / f"{model}{SUFFIX}")
+    for result in trained.values():
+        result.shipped.save_in(out)
     return write_report(source, dataset, [completed(each) for each in measurements], failures, out)
 
 

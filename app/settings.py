@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from fieldcast.forecaster.errors import InputError
+from fieldcast.hil.boards import BOARDS
 from fieldcast.trainer.reader.options import ReadOptions
 
 CONFIG_FILE = "fieldcast.toml"
@@ -35,7 +36,9 @@ class Settings(BaseModel):
     data: Annotated[tuple[Path, ...], BeforeValidator(_listed)] = ()
     log: ReadOptions = ReadOptions()
 
-    model: Names = Field(("hgb",), min_length=1, description="ridge, hgb, paper-ridge or paper-hgb")
+    model: Names = Field(
+        ("hgb",), min_length=1, description="ridge, hgb, lstm, lstm-stream, paper-ridge or paper-hgb"
+    )
     horizon: Names = Field(
         ("1",), min_length=1, max_length=8, description="readings ahead (6), or a duration (1h)"
     )
@@ -53,20 +56,24 @@ class Settings(BaseModel):
     refit: bool = Field(False, description="after scoring, train the shipped model again on all the data")
     seed: int = Field(0, ge=0, lt=2**32, description="seeds the faults and the training")
 
-    backend: Names = Field(("fixed",), min_length=1, description="fixed (integers) or m2cgen (floats)")
+    backend: Names = Field(
+        ("fixed",), min_length=1, description="fixed (integers), m2cgen (floats) or tflm (TFLite Micro)"
+    )
     layout: Literal["auto", "speed", "size"] = Field(
         "auto", description="trees as branches (speed) or packed tables (size); auto packs large ensembles"
     )
     prefix: str = Field("fieldcast", description="names the library and starts each of its symbols")
 
-    board: Names = Field(("mega2560",), min_length=1, description="mega2560 or uno")
+    board: Names = Field(("mega2560",), min_length=1, description=f"one of {', '.join(BOARDS)}")
     port: str | None = Field(None, description="the serial port of a real board, in place of the emulator")
     scenario: Names = Field(
         ("clean", "missing", "noise", "combined"),
         min_length=1,
         description="faults to replay; levels as in missing:0.3 or combined:noise=0.05,missing=0.1",
     )
-    retrain: bool = Field(True, description="also score each model trained on each scenario, on the host")
+    retrain: bool | None = Field(
+        None, description="also score each model trained on each scenario (default: all but the slow ones)"
+    )
 
     def one(self, name: str) -> str:
         """The value of a repeatable setting, for a command that takes only one."""

@@ -32,17 +32,17 @@ _RIDGE_CHANNELS = ("temperature", "humidity", "pressure", "wind_speed", "dew_poi
 
 
 def on_board(
-    bundle: Bundle, backend: str, board: Board, dataset: Dataset, layout: str = "auto"
+    bundle: Bundle, backend: str, board: Board, dataset: Dataset, stress: bool = True
 ) -> tuple[Measurement, int]:
     """The clean replay of the test block, and the worst step under stress."""
-    build = Build(backend, board, layout, "fieldcast")
+    build = Build(backend, board, "auto", "fieldcast")
     with tempfile.TemporaryDirectory() as scratch:
         firmware = build.build(bundle, Path(scratch))
         (clean_replay,) = measure(
             bundle, build, firmware, dataset, [SCENARIOS["clean"]], seed=0, port=None, bar=no_bar
         )
         with emulate(firmware) as port, connect(port, board) as device:
-            stressed = device.replay(*_stress(dataset))
+            stressed = device.replay(*_stress(dataset)) if stress else clean_replay.replay
     return clean_replay, int(max(stressed.step_counts.max(), clean_replay.replay.step_counts.max()))
 
 

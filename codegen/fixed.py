@@ -4,10 +4,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from fieldcast.codegen import lstm
 from fieldcast.codegen.rendering import render, runs
 from fieldcast.forecaster.channels import INT16_MAX
 from fieldcast.forecaster.errors import CheckError
 from fieldcast.forecaster.graph import LEAF, Graph, Linear, Trees
+from fieldcast.forecaster.lstm import Lstm
 
 MAX_TABLE_BYTES = 32000  # avr-gcc allows no object of 32 KB
 MAX_TABLE_ITEMS = 255
@@ -33,6 +35,7 @@ class _Layer:
     first: int
     sums: list[list[_Piece]] = field(default_factory=list)
     rows: list[_Piece] = field(default_factory=list)
+    lstm: Lstm | None = None
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,8 @@ class _Packing:
         )
 
 
-def model_source(graph: Graph, prefix: str, layout: str) -> str:
+def model_source(graph: Graph, prefix: str, layout: str, interpreted: bool = False) -> str:
+    """With `interpreted`, an LSTM layer calls TFLite Micro."""
     forests = [layer for layer in graph.layers if isinstance(layer, Trees)]
     packed = (
         layout == "size"
@@ -58,13 +62,20 @@ def model_source(graph: Graph, prefix: str, layout: str) -> str:
         or any(forest.depths().max() > MAX_BRANCH_DEPTH for forest in forests)
     )
     packing = _packing(forests) if forests and packed else None
-    layers = [
-        _Layer(first, sums=[_sum(layer, at, f"trees{first + at}", packing) for at in range(layer.size)])
-        if isinstance(layer, Trees)
-        else _Layer(first, rows=_rows(layer, f"sums{first}"))
-        for layer, first in zip(graph.layers, graph.first_slots, strict=False)
-    ]
-    return render("fixed.c.j2", prefix, layers=layers, packing=packing)
+    layers = []
+    for layer, first in zip(graph.layers, graph.first_slots, strict=False):
+        if isinstance(layer, Trees):
+            layers.append(
+                _Layer(
+                    first, sums=[_sum(layer, at, f"trees{first + at}", packing) for at in range(layer.size)]
+                )
+            )
+        elif isinstance(layer, Linear):
+            layers.append(_Layer(first, rows=_rows(layer, f"sums{first}")))
+        else:
+            layers.append(_Layer(first, lstm=layer))
+    tables = lstm.tables(graph.lstm) if graph.lstm and not interpreted else None
+    return render("fixed.c.j2", prefix, layers=layers, packing=packing, lstm_tables=tables)
 
 
 def _pieces(name: str, items: list[tuple[int, list[str]]], max_size: int) -> list[_Piece]:

@@ -27,6 +27,7 @@ def model_source(graph: Graph, prefix: str, layout: str) -> str:
     """m2cgen has one layout: branches."""
     results = {}
     for layer, first in zip(graph.layers, graph.first_slots, strict=False):
+        assert isinstance(layer, Trees | Linear)
         for at, terms in enumerate(_tree_terms(layer) if isinstance(layer, Trees) else _linear_terms(layer)):
             parts = runs([ast.count_exprs(term) // 3 for term in terms], MAX_FUNCTION_NODES, MAX_TERMS)
             results[first + at] = [

@@ -2,10 +2,12 @@
 
 import json
 import re
+from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 
 from fieldcast.codegen.backends import get_backend
+from fieldcast.codegen.lstm import interpreter_source
 from fieldcast.codegen.rendering import comment, render
 from fieldcast.codegen.step import template_values
 from fieldcast.forecaster.bundle import Bundle
@@ -32,6 +34,10 @@ def write_library(
 ) -> Path:
     emitter = get_backend(backend)
     check_prefix(prefix)
+    if not emitter.takes(bundle.forecaster.integer_graph):
+        raise InputError(
+            f"The {backend} back end takes only {emitter.takes_only}. Use --backend fixed."
+        )
     if not emitter.in_float:
         bundle.quantisation_distance()
     model = bundle.forecaster
@@ -41,6 +47,7 @@ def write_library(
         "title": title,
         "model_hash": bundle.model_hash(backend, layout),
         "slot_type": emitter.slot_type,
+        "interpreted": emitter.interpreted,
         "slots": graph.first_slots[-1],
         "result_slots": graph.outputs,
     }
@@ -50,12 +57,16 @@ def write_library(
         f"src/{prefix}_model.c": emitter.model_source(graph, prefix, layout),
         "examples/Forecast/Forecast.ino": render("example.ino.j2", prefix, **values),
     }
-    return write_sources(sources, out, prefix, title)
+    if emitter.interpreted and graph.lstm and bundle.tflite:
+        sources[f"src/{prefix}_tflm.cpp"] = interpreter_source(graph.lstm, bundle.tflite, prefix)
+    return write_sources(sources, out, prefix, title, ["tflite-micro"] * emitter.interpreted)
 
 
-def write_sources(sources: dict[str, str], out: Path, name: str, title: str) -> Path:
+def write_sources(
+    sources: dict[str, str], out: Path, name: str, title: str, keywords: Sequence[str] = ()
+) -> Path:
     """Writes the sources with their manifests and the parts of the runtime that they include."""
-    contents = sources | _runtime_for(sources) | _manifests(name, title)
+    contents = sources | _runtime_for(sources) | _manifests(name, title, keywords)
     _refuse_to_overwrite_others(out, contents)
     with replacing(out) as draft:
         for relative, text in contents.items():
@@ -77,7 +88,7 @@ def _runtime_for(sources: dict[str, str]) -> dict[str, str]:
     return runtime
 
 
-def _manifests(name: str, title: str) -> dict[str, str]:
+def _manifests(name: str, title: str, keywords: Sequence[str]) -> dict[str, str]:
     properties = {
         "name": name,
         "version": "1.0.0",
@@ -94,7 +105,7 @@ def _manifests(name: str, title: str) -> dict[str, str]:
     manifest = {"name": name, "version": "1.0.0", "description": title, "frameworks": "*", "platforms": "*"}
     return {
         "library.properties": "".join(f"{key}={value}\n" for key, value in properties.items()),
-        "library.json": json.dumps(manifest, indent=2) + "\n",
+        "library.json": json.dumps(manifest | {"keywords": ["forecast", *keywords]}, indent=2) + "\n",
     }
 
 
@@ -102,7 +113,7 @@ def _refuse_to_overwrite_others(out: Path, contents: dict[str, str]) -> None:
     """The folder is replaced whole, so it may hold nothing but an earlier export."""
     for path in out.rglob("*"):
         ours = path.is_dir() or path.relative_to(out).as_posix() in contents or path.match("src/fc-*.h")
-        if not ours and not (path.match("src/*.[ch]") and _AUTHOR.encode() in path.read_bytes()[:300]):
+        if not ours and not (path.match("src/*") and _AUTHOR.encode() in path.read_bytes()[:300]):
             raise InputError(
                 f"{out} holds {path.relative_to(out)}, which no export wrote. Choose another --out."
             )

@@ -60,6 +60,7 @@ def template_values(model: Forecaster) -> dict[str, Any]:
         "parts": {part.component.name: part for signal in signals.values() for part in signal.parts},
         "features": model.features,
         "outputs": model.outputs,
+        "lstm": model.integer_graph.lstm,
         "predicts_change": model.predicts_change,
     }
 

@@ -23,7 +23,7 @@ from fieldcast.forecaster.graph import LAYER_KINDS, Graph
 FORMAT_VERSION = 1
 SUFFIX = ".fieldcast"
 MAX_UNPACKED_BYTES = 512 * 2**20
-_INDEX = "bundle.json"
+_INDEX, _TFLITE = "bundle.json", "model.tflite"
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,7 @@ class Bundle:
     training: Training
     probe: np.ndarray  # typical rows of features
     max_distance: np.ndarray  # per result: how far, in mean counts, integers may stray from floats on them
+    tflite: bytes | None = None  # the LSTM layer, for TFLite Micro
 
     def model_hash(self, backend: str, layout: str) -> int:
         """Identifies the generated code: its forecasts, its state and its cost."""
@@ -75,9 +76,16 @@ class Bundle:
             output = next(output for output in model.outputs if worst in output.results)
             raise CheckError(
                 f"In integers, {self.training.model} strays {distance[worst]:.1f} counts from its floats "
-                f"on {output.channel.name}; the limit is {self.max_distance[worst]:.1f}. Use --backend m2cgen."
+                f"on {output.channel.name}; the limit is {self.max_distance[worst]:.1f}."
             )
         return distance
+
+    def save_in(self, folder: Path) -> Path:
+        """Under the model's name, with its .tflite beside it for other tools."""
+        if self.tflite:
+            with replacing(folder / f"{self.training.model}.tflite") as draft:
+                draft.write_bytes(self.tflite)
+        return self.save(folder / f"{self.training.model}{SUFFIX}")
 
     def save(self, path: str | Path) -> Path:
         arrays = {"probe": self.probe, "max_distance": self.max_distance}
@@ -87,6 +95,8 @@ class Bundle:
             "forecaster": _describe(self.forecaster, arrays),
         }
         members = {_INDEX: json.dumps(index, indent=1).encode()}
+        if self.tflite:
+            members[_TFLITE] = self.tflite
         for name, array in arrays.items():
             np.save(buffer := io.BytesIO(), np.ascontiguousarray(array), allow_pickle=False)
             members[f"{name}.npy"] = buffer.getvalue()
@@ -113,10 +123,10 @@ def load_bundle(path: str | Path) -> Bundle:
                 for name in archive.namelist()
                 if name.endswith(".npy")
             }
+            tflite = archive.read(_TFLITE) if _TFLITE in archive.namelist() else None
         training = TypeAdapter(Training).validate_python(index["training"])
-        return Bundle(
-            _rebuild(index["forecaster"], arrays), training, arrays["probe"], arrays["max_distance"]
-        )
+        forecaster = _rebuild(index["forecaster"], arrays)
+        return Bundle(forecaster, training, arrays["probe"], arrays["max_distance"], tflite)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:

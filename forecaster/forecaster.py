@@ -59,7 +59,9 @@ class Forecaster:
         signals = clean(self.front_end, times, readings)
         features = evaluate_features(self.front_end, self.features, signals)
         graph = self.float_graph if in_float else self.integer_graph
-        results = intmath.saturate(np.floor(graph.evaluate(features) + 0.5)).astype(np.int64)
+        results = intmath.saturate(np.floor(graph.evaluate(features, signals.timeline.beats) + 0.5)).astype(
+            np.int64
+        )
         events = _events(self.front_end, signals)
         off_beat = np.where(events & (Event.BRIDGED | Event.WRONG_CADENCE), Status.DEGRADED, Status.OK)
         at_least = np.where(events & Event.IGNORED, Status.INVALID, off_beat)

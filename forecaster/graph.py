@@ -9,6 +9,7 @@ import numba
 import numpy as np
 
 from fieldcast.forecaster.intmath import saturate
+from fieldcast.forecaster.lstm import Lstm
 
 LEAF = -1
 _ROWS_AT_ONCE = 16384
@@ -87,8 +88,8 @@ class Trees:
         return _walk(np.ascontiguousarray(slots), self.size, self.value.astype(np.float64), *nodes)
 
 
-Layer = Linear | Trees
-LAYER_KINDS: dict[str, type[Layer]] = {"linear": Linear, "trees": Trees}
+Layer = Linear | Trees | Lstm
+LAYER_KINDS: dict[str, type[Layer]] = {"linear": Linear, "trees": Trees, "lstm": Lstm}
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,15 +113,24 @@ class Graph:
     def tree_nodes(self) -> int:
         return sum(len(layer.slot) for layer in self.layers if isinstance(layer, Trees))
 
-    def evaluate(self, inputs: np.ndarray) -> np.ndarray:
+    @property
+    def lstm(self) -> Lstm | None:
+        """The one layer that may have memory."""
+        return next((layer for layer in self.layers if isinstance(layer, Lstm)), None)
+
+    def evaluate(self, inputs: np.ndarray, beats: np.ndarray | None = None) -> np.ndarray:
         outputs = np.empty((len(inputs), len(self.outputs)))
-        firsts = self.first_slots
-        for start in range(0, len(inputs), _ROWS_AT_ONCE):
-            rows = inputs[start : start + _ROWS_AT_ONCE]
+        firsts, at_once = self.first_slots, max(len(inputs), 1) if self.lstm else _ROWS_AT_ONCE
+        for start in range(0, len(inputs), at_once):
+            rows = inputs[start : start + at_once]
             slots = np.empty((len(rows), firsts[-1]))
             slots[:, : self.inputs] = rows
             for layer, first in zip(self.layers, firsts, strict=False):
-                slots[:, first : first + layer.size] = layer.evaluate(slots[:, :first])
+                earlier = slots[:, :first]
+                results = (
+                    layer.evaluate(earlier, beats) if isinstance(layer, Lstm) else layer.evaluate(earlier)
+                )
+                slots[:, first : first + layer.size] = results
             outputs[start : start + len(rows)] = slots[:, self.outputs]
         return outputs
 

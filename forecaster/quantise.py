@@ -8,6 +8,7 @@ from fieldcast.forecaster.channels import INT16_MAX
 from fieldcast.forecaster.errors import CheckError
 from fieldcast.forecaster.graph import LEAF, Graph, Layer, Linear, Trees
 from fieldcast.forecaster.intmath import saturate
+from fieldcast.forecaster.lstm import INT8_MAX, Lstm
 
 MAX_SHIFT = 16
 NARROW_LEAF_SHARE = 0.03
@@ -57,6 +58,10 @@ def _quantise(graph: Graph, bounds: np.ndarray, sample: np.ndarray, leaf_bits: i
         quantised: Layer
         if isinstance(layer, Trees):
             quantised, slots = _quantise_trees(layer, slots, leaf_bits)
+        elif isinstance(layer, Lstm):
+            quantised = layer.rounded()
+            reach = np.tile([-INT8_MAX - 1, INT8_MAX], (layer.size, 1))
+            slots = slots.extended(np.ones(layer.size), np.zeros(layer.size), reach, quantised)
         else:
             quantised, slots = _quantise_linear(layer, slots)
         layers.append(quantised)

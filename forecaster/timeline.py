@@ -1,7 +1,7 @@
 """The node's clock: which readings follow on, which leave a gap to bridge and which start a new block."""
 
 from dataclasses import dataclass
-from enum import IntFlag
+from enum import IntEnum, IntFlag
 
 import numba
 import numpy as np
@@ -20,6 +20,14 @@ class Event(IntFlag):
     SPIKE = 16
 
 
+class Beat(IntEnum):
+    """What a row means to a layer with memory."""
+
+    SKIP = 0
+    STEP = 1
+    RESTART = 2
+
+
 _RESTARTED, _BRIDGED, _WRONG_CADENCE, _IGNORED, _ = (int(event) for event in Event)
 
 
@@ -31,6 +39,12 @@ class Timeline:
     row_tick: np.ndarray  # per row; an ignored row shares the tick before it
     tick_row: np.ndarray  # per tick; -1 where the reading was lost
     starts: np.ndarray  # per tick: a block starts here
+
+    @property
+    def beats(self) -> np.ndarray:
+        return np.select(
+            [self.events & _IGNORED > 0, self.events & _RESTARTED > 0], [Beat.SKIP, Beat.RESTART], Beat.STEP
+        )
 
     def spread(self, per_row: np.ndarray, lost: float) -> np.ndarray:
         return np.where(self.tick_row >= 0, per_row[self.tick_row], lost)

@@ -35,6 +35,7 @@ class Target:
 class Problem:
     features: tuple[Feature, ...]
     inputs: np.ndarray
+    beats: np.ndarray
     targets: tuple[Target, ...]  # in the order of the graph's outputs
     seed: int
 
@@ -74,7 +75,8 @@ def pose(
                 )
             final = rows[rows >= blocks.training.start] if refit else training
             targets.append(Target(component, horizon, values, training, validation, final))
-    return Problem(features, evaluate_features(front_end, features, signals), tuple(targets), seed)
+    inputs = evaluate_features(front_end, features, signals)
+    return Problem(features, inputs, signals.timeline.beats, tuple(targets), seed)
 
 
 def _truth_in_counts(dataset: Dataset) -> dict[str, np.ndarray]:

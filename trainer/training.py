@@ -5,20 +5,18 @@ from dataclasses import replace
 from importlib.metadata import version
 
 import numpy as np
-from joblib import Parallel, delayed
-from threadpoolctl import ThreadpoolController
 
 from fieldcast.forecaster.bundle import Bundle, Training
 from fieldcast.forecaster.features import feature_bounds
 from fieldcast.forecaster.forecaster import Forecaster
+from fieldcast.forecaster.graph import Graph, Linear
 from fieldcast.forecaster.quantise import quantise
 from fieldcast.trainer.dataset import Dataset
-from fieldcast.trainer.lowering import Formula, assemble
 from fieldcast.trainer.models import Recipe, get_recipe
-from fieldcast.trainer.problem import Problem, Target, pose
+from fieldcast.trainer.problem import Problem, pose
 from fieldcast.trainer.scenarios import SCENARIOS, Scenario
 
-PROBE_ROWS = 512
+PROBE_RUNS, PROBE_RUN = 48, 16
 # Integers may move a forecast by this share of its own error, or by one count.
 MAX_QUANTISATION_SHARE = 0.1
 _PACKAGES = ("fieldcast", "numpy", "scikit-learn")
@@ -45,12 +43,12 @@ def fit_bundle(
     problem = pose(
         dataset, front_end, readings, candidates, horizons, as_change=as_change, refit=refit, seed=seed
     )
-    formulas = _fit_targets(recipe, problem, progress)
-
-    graph, columns = assemble(formulas, len(candidates)).without_unread_inputs()
+    graph, columns = recipe.fit(problem, progress).without_unread_inputs()
     features = tuple(candidates[column] for column in columns)
-    probe = problem.inputs[_spread_over(problem.targets[0].final)][:, columns]
-    errors = np.array([_error(problem, *pair) for pair in zip(problem.targets, formulas, strict=True)])
+    rows = _probe_rows(problem.targets[0].final)
+    probe = problem.inputs[rows][:, columns]
+    wanted = np.column_stack([target.values[rows] for target in problem.targets])
+    errors = np.ma.masked_invalid(np.abs(graph.evaluate(probe) - wanted)).mean(axis=0).filled(0)
     integer_graph = quantise(graph, feature_bounds(front_end, features), probe, np.maximum(errors, 1))
     blocks = dataset.blocks
     training = Training(
@@ -61,42 +59,36 @@ def fit_bundle(
         round(1 - blocks.training.start / blocks.training.stop, 3),
         refit,
         dataset.describe_splits(),
-        (*notes, *_persistence_notes(problem, formulas)),
-        {package: version(package) for package in _PACKAGES},
+        (*notes, *_persistence_notes(problem, graph)),
+        {package: version(package) for package in (*_PACKAGES, *["keras"] * recipe.keras)},
     )
     forecaster = Forecaster(front_end, features, horizons, as_change, graph, integer_graph)
-    return Bundle(forecaster, training, probe, np.maximum(np.round(MAX_QUANTISATION_SHARE * errors, 2), 1))
+    max_distance = np.maximum(np.round(MAX_QUANTISATION_SHARE * errors, 2), 1)
+    return Bundle(forecaster, training, probe, max_distance, _tflite_of(integer_graph))
 
 
-def _fit_targets(recipe: Recipe, problem: Problem, progress: Callable[[float], None]) -> list[Formula]:
-    """A thread for each target, and none inside: nested pools stall, and their sums depend on the machine."""
-    pools = ThreadpoolController()
+def _tflite_of(graph: Graph) -> bytes | None:
+    if graph.lstm is None:
+        return None
+    from fieldcast.trainer.tflite import to_tflite  # needs TensorFlow
 
-    def fit(target: Target) -> Formula:
-        with pools.limit(limits=1, user_api="openmp"):  # OpenMP keeps its limit per thread
-            formula = recipe.fit(problem, target)
-        progress(1 / len(problem.targets))
-        return formula
-
-    with pools.limit(limits=1, user_api="blas"):
-        return Parallel(n_jobs=-1, backend="threading")(delayed(fit)(target) for target in problem.targets)
+    return to_tflite(graph.lstm)
 
 
-def _spread_over(rows: np.ndarray) -> np.ndarray:
-    return rows[:: len(rows) // PROBE_ROWS + 1]
+def _probe_rows(rows: np.ndarray) -> np.ndarray:
+    """Short runs from all over the rows, so that a layer with memory meets real sequences."""
+    starts = np.linspace(0, max(len(rows) - PROBE_RUN, 0), PROBE_RUNS).astype(int)
+    return rows[np.unique(np.minimum(starts[:, None] + np.arange(PROBE_RUN), len(rows) - 1))]
 
 
-def _error(problem: Problem, target: Target, formula: Formula) -> float:
-    rows = _spread_over(target.final)
-    return float(np.abs(formula.evaluate(problem.inputs[rows]) - target.values[rows]).mean())
-
-
-def _persistence_notes(problem: Problem, formulas: list[Formula]) -> list[str]:
+def _persistence_notes(problem: Problem, graph: Graph) -> list[str]:
+    last = graph.layers[-1]
+    assert isinstance(last, Linear)
     learned: dict[int, dict[str, bool]] = {}
-    for target, formula in zip(problem.targets, formulas, strict=True):
+    for target, weights in zip(problem.targets, last.weights, strict=True):
         channels = learned.setdefault(target.horizon, {})
         name = target.component.channel
-        channels[name] = channels.get(name, False) or bool(formula.weights or formula.trees)
+        channels[name] = channels.get(name, False) or bool(weights.any())
     return [
         f"At horizon {horizon}, nothing beat persistence on validation data for {', '.join(idle)}: "
         "the forecast is the latest reading."

@@ -9,7 +9,8 @@ from fieldcast.forecaster.channels import CHANNELS, MISSING, Channel
 from fieldcast.forecaster.features import KINDS, Feature, feature_bounds
 from fieldcast.forecaster.forecaster import Forecaster
 from fieldcast.forecaster.frontend import DERIVED_FROM, FrontEnd
-from fieldcast.forecaster.graph import LEAF
+from fieldcast.forecaster.graph import LEAF, Graph, Linear
+from fieldcast.forecaster.lstm import Lstm
 from fieldcast.forecaster.quantise import quantise
 from fieldcast.trainer.lowering import Formula, Tree, assemble
 
@@ -68,6 +69,26 @@ def random_bundle(seed, features=30, trees=3, splits=6, lopsided=False, gain=0.3
     return bundle_of(
         front_end, list(chosen), formulas, horizons, not front_end.fill_outages, (0, np.inf)[seed % 2]
     )
+
+
+def random_lstm_bundle(seed, window, reach=127):
+    """With a large `reach`, gates and cell saturate often."""
+    random = np.random.default_rng(seed)
+    plain = random_bundle(seed, features=(9, 3, 12)[seed % 3], trees=0)
+    model = plain.forecaster
+    inputs, results = len(model.features), len(model.float_graph.outputs)
+    shapes = [(64, inputs), (64, 16), (64,), (results, 16), (results,)]
+    arrays = (
+        random.integers(-reach, reach + 1, shape) * (1.0 if len(shape) == 2 else 60.0) for shape in shapes
+    )
+    layers = (
+        Linear(np.diag(random.uniform(0.01, 2, inputs)), np.zeros(inputs)),
+        Lstm(inputs, window, *arrays),
+        Linear(np.hstack([np.zeros((results, 2 * inputs)), np.eye(results)]), np.zeros(results)),
+    )
+    graph = Graph(inputs, layers, tuple(2 * inputs + results + at for at in range(results)))
+    integers = quantise(graph, feature_bounds(model.front_end, model.features), plain.probe)
+    return replace(plain, forecaster=replace(model, float_graph=graph, integer_graph=integers))
 
 
 def wild_readings(front_end, seed, rows=600):

@@ -1,0 +1,78 @@
+"""The compact LSTM: its accuracy in integers, and its cost on each emulated core."""
+
+import time
+from dataclasses import replace
+
+from benchmarks.steps import on_board
+from benchmarks.targets import Target
+from fieldcast.hil.boards import get_board
+from fieldcast.report.tables import Table, figure, label
+from fieldcast.report.terminal import show_table
+from fieldcast.trainer.dataset import Dataset
+from fieldcast.trainer.scenarios import SCENARIOS
+from fieldcast.trainer.scores import score_on_host
+from fieldcast.trainer.training import fit_bundle
+
+BOARDS = ("rv32imac", "cortex-m4", "lx106", "uno")
+_JUDGED = 4  # temperature, humidity, pressure and wind speed
+
+
+def benchmark(dataset: Dataset) -> list[Target]:
+    started = time.perf_counter()
+    bundles = {"lstm": fit_bundle(dataset, "lstm")}
+    training_s = time.perf_counter() - started
+    bundles["lstm-stream"] = fit_bundle(dataset, "lstm-stream")
+    runs = {
+        (name, board): on_board(bundle, "fixed", get_board(board), dataset, stress=False)[0]
+        for name, bundle in bundles.items()
+        for board in BOARDS
+    }
+    rows = []
+    for run in runs.values():
+        sizes = (run.firmware.model_flash_bytes, run.firmware.flash_bytes, run.ram_bytes)
+        figures = (run.replay.model_counts.mean(), run.replay.step_counts.max(), *sizes)
+        rows.append([run.name, run.firmware.board.step_unit, *(f"{value:,.0f}" for value in figures)])
+    headers = ["", "unit", "model mean", "step worst", "model flash", "step flash", "step RAM"]
+    show_table(Table("The LSTM on each core", headers, rows, labels=2))
+
+    model = bundles["lstm"].forecaster
+    floats = score_on_host(dataset, replace(model, integer_graph=model.float_graph), SCENARIOS["clean"], 0)
+    window, stream = runs["lstm", "uno"].scores, runs["lstm-stream", "uno"].scores
+    rows = [["persistence", *(figure(score.persistence_mae) for score in window)]]
+    for name, scores in (
+        ("lstm, float", floats),
+        ("lstm on the Uno", window),
+        ("lstm-stream on the Uno", stream),
+    ):
+        rows.append([name, *(figure(score.mae) for score in scores)])
+    show_table(Table("Clean MAE", ["", *(label(output.channel) for output in model.outputs)], rows))
+
+    def worst_ratio(scores: list, base: list) -> float:
+        return max(one.mae / other.mae for one, other in zip(scores[:_JUDGED], base, strict=False))
+
+    def instructions(name: str, board: str) -> float:
+        return float(runs[name, board].replay.model_counts.mean())
+
+    return [
+        Target("lstm: mismatches", sum(len(run.wrong_steps) for run in runs.values()), at_most=0),
+        Target("lstm: instructions on RV32IMAC", instructions("lstm", "rv32imac"), at_most=117_000),
+        Target("lstm: instructions on the M4", instructions("lstm", "cortex-m4"), at_most=83_000),
+        Target(
+            "lstm: model flash on those (B)",
+            max(runs["lstm", board].firmware.model_flash_bytes for board in BOARDS[:2]),
+            at_most=7000,
+        ),
+        Target(
+            "lstm-stream: instructions on RV32IMAC", instructions("lstm-stream", "rv32imac"), at_most=23_000
+        ),
+        Target(
+            "lstm-stream: MAE over lstm's, worst of four channels", worst_ratio(stream, window), at_most=1.02
+        ),
+        Target(
+            "lstm: MAE over its float self's, worst of four channels",
+            worst_ratio(window, floats),
+            at_most=1.02,
+        ),
+        Target("lstm: temperature MAE over persistence's", 1 - window[0].skill, at_most=1),
+        Target("lstm: training time (s)", training_s, at_most=90),
+    ]
