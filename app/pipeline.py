@@ -5,7 +5,6 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from fieldcast.codegen.backends import get_backend
 from fieldcast.fitting import Trained, Trainer
 from fieldcast.forecaster.bundle import Bundle
 from fieldcast.forecaster.errors import CheckError
@@ -18,7 +17,7 @@ from fieldcast.progress import Advance, StartBar
 from fieldcast.report.records import Measurement, Report
 from fieldcast.report.writing import write_report
 from fieldcast.settings import Settings
-from fieldcast.shipping import Target, targets_of
+from fieldcast.shipping import Target, suited, targets_of
 from fieldcast.trainer.dataset import Blocks, Dataset, check_log
 from fieldcast.trainer.models import get_recipe
 from fieldcast.trainer.scenarios import parse_scenario
@@ -39,6 +38,7 @@ class _Bench:
         self._pool = ThreadPoolExecutor(1 if settings.port else os.cpu_count())
         self._jobs: dict[str, Future[list[Measurement]]] = {}
         self._abandoned = False
+        self.notes: list[str] = []
 
     def __enter__(self) -> "_Bench":
         return self
@@ -48,10 +48,11 @@ class _Bench:
         self._pool.shutdown(cancel_futures=True)
 
     def submit(self, bundle: Bundle, dataset: Dataset) -> None:
-        """On each target whose back end takes it. If none does, the first will say why."""
-        graph = bundle.forecaster.integer_graph
-        suited = [target for target in self._targets if get_backend(target.backend).takes(graph)]
-        for target in suited or self._targets[:1]:
+        chosen = suited(self._targets, bundle)
+        self.notes += [
+            f"{t.name(bundle)} is left out. {t.obstacle(bundle)}" for t in self._targets if t not in chosen
+        ]
+        for target in chosen:
             self._jobs[target.name(bundle)] = self._pool.submit(self._try, bundle, target, dataset)
 
     def collect(self) -> tuple[list[Measurement], list[str]]:
@@ -126,7 +127,9 @@ def run_all(data: Data, settings: Settings, out: Path, bar: StartBar) -> Report:
 
     for result in trained.values():
         result.shipped.save_in(out)
-    return write_report(source, dataset, [completed(each) for each in measurements], failures, out)
+    return write_report(
+        source, dataset, [completed(each) for each in measurements], failures, bench.notes, out
+    )
 
 
 def replay_bundle(bundle: Bundle, data: Data, settings: Settings, out: Path, bar: StartBar) -> Report:
@@ -138,4 +141,4 @@ def replay_bundle(bundle: Bundle, data: Data, settings: Settings, out: Path, bar
         )
         bench.submit(bundle, dataset)
         measurements, failures = bench.collect()
-    return write_report(source, dataset, measurements, failures, out)
+    return write_report(source, dataset, measurements, failures, bench.notes, out)

@@ -12,8 +12,7 @@ from fieldcast.forecaster.graph import Graph
 @dataclass(frozen=True)
 class Backend:
     model_source: Callable[[Graph, str, str], str]
-    takes: Callable[[Graph], bool] = lambda graph: True
-    takes_only: str = ""
+    refusal: Callable[[Graph], str | None] = lambda graph: None
     in_float: bool = False
     interpreted: bool = False  # by TFLite Micro
 
@@ -22,18 +21,21 @@ class Backend:
         return "double" if self.in_float else "int16_t"
 
 
+def _no_lstm(graph: Graph) -> str | None:
+    return "m2cgen takes only linear models and trees. Use --backend fixed." if graph.lstm else None
+
+
+def _windowed_lstm(graph: Graph) -> str | None:
+    """CMSIS-NN drops an LSTM's state between calls, so TFLite Micro gets whole windows."""
+    return (
+        None if graph.lstm and graph.lstm.window else "tflm takes only the model lstm. Use --backend fixed."
+    )
+
+
 BACKENDS = {
     "fixed": Backend(fixed.model_source),
-    "m2cgen": Backend(
-        floating.model_source, lambda graph: not graph.lstm, "linear models and trees", in_float=True
-    ),
-    # CMSIS-NN drops an LSTM's state between calls, so TFLite Micro gets whole windows.
-    "tflm": Backend(
-        partial(fixed.model_source, interpreted=True),
-        lambda graph: bool(graph.lstm and graph.lstm.window),
-        "the model lstm",
-        interpreted=True,
-    ),
+    "m2cgen": Backend(floating.model_source, _no_lstm, in_float=True),
+    "tflm": Backend(partial(fixed.model_source, interpreted=True), _windowed_lstm, interpreted=True),
 }
 
 

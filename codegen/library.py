@@ -34,10 +34,8 @@ def write_library(
 ) -> Path:
     emitter = get_backend(backend)
     check_prefix(prefix)
-    if not emitter.takes(bundle.forecaster.integer_graph):
-        raise InputError(
-            f"The {backend} back end takes only {emitter.takes_only}. Use --backend fixed."
-        )
+    if refusal := emitter.refusal(bundle.forecaster.integer_graph):
+        raise InputError(refusal)
     if not emitter.in_float:
         bundle.quantisation_distance()
     model = bundle.forecaster

@@ -7,6 +7,7 @@ import numpy as np
 
 from fieldcast.forecaster.bundle import Bundle, Split
 from fieldcast.forecaster.channels import Channel
+from fieldcast.hil.energy import estimate_microjoules
 from fieldcast.report.records import Measurement, Report
 
 
@@ -114,6 +115,7 @@ def costs(report: Report) -> Table:
         "RAM (B)",
         "steps",
         "mismatches",
+        "energy estimate (µJ)",
     ]
     return Table(
         "Cost on the board",
@@ -134,4 +136,6 @@ def _cost(name: str, group: list[Measurement]) -> list[str]:
         len(counts),
         sum(len(each.wrong_steps) for each in group),
     )
-    return [name, group[0].firmware.board.step_unit, *(f"{value:,.0f}" for value in figures)]
+    board = group[0].firmware.board
+    energy = figure(estimate_microjoules(board, counts.mean()))
+    return [name, board.step_unit, *(f"{value:,.0f}" for value in figures), energy]

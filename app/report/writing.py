@@ -14,18 +14,23 @@ from fieldcast.trainer.dataset import Dataset
 
 
 def write_report(
-    source: str, dataset: Dataset, measurements: list[Measurement], failures: list[str], out: Path
+    source: str,
+    dataset: Dataset,
+    measurements: list[Measurement],
+    failures: list[str],
+    remarks: list[str],
+    out: Path,
 ) -> Report:
     bundles = list({each.model: each.bundle for each in measurements}.values())
     splits = dataset.describe_splits()
-    notes = list(dict.fromkeys([*dataset.log.assumptions, *tables.notes_of(bundles)]))
+    notes = list(dict.fromkeys([*dataset.log.assumptions, *tables.notes_of(bundles), *remarks]))
     if any(each.scored_before_refit for each in measurements):
         notes.append("The errors are from before that refit; the costs are the shipped model's.")
     elif any(_was_trained_on(bundle, splits[-1]) for bundle in bundles):
         notes.append("The model was trained on the time of this test block, so its errors may flatter it.")
     mismatches = [
-        f"{each.name}, {each.scenario}: {len(each.wrong_steps):,} of {len(each.replay.events):,} answers differ "
-        f"from the reference, first at step {each.wrong_steps[0]}."
+        f"{each.name}, {each.scenario}: {len(each.wrong_steps):,} of {len(each.replay.events):,} answers "
+        f"differ from the reference, first at step {each.wrong_steps[0]}."
         for each in measurements
         if len(each.wrong_steps)
     ]

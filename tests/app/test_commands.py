@@ -78,6 +78,7 @@ def test_flags_override_the_settings_file(cli, short_log):
         (["train", "--out", "/dev/null/out"], "Cannot write"),
         (["run", "--board", "zx81"], "zx81"),
         (["run", "--backend", "cobol"], "cobol"),
+        (["run", "--model", "lstm", "--backend", "tflm"], "no TFLite Micro for mega2560"),
         (["export", "absent.fieldcast"], "absent.fieldcast"),
         (["flash", "any.fieldcast"], "--port"),
     ],
