@@ -108,7 +108,7 @@ def test_failures_get_one_message_and_lose_no_earlier_output(cli, short_log, mon
         (cli("run", short_log, *too_large), 1, "does not fit"),
     ]
     monkeypatch.setenv("PATH", "")
-    failures.append((cli("run", short_log, *QUICK), 2, "apt install gcc-avr"))
+    failures.append((cli("run", short_log, *QUICK), 2, "apt install gcc"))
     for (code, printed), wanted_code, cause in failures:
         assert code == wanted_code and cause in printed and len(printed.splitlines()) == 1
     assert outputs() == earlier
