@@ -29,6 +29,7 @@ def bind() -> None:
         f"#define HIL_MACRO(name) {prefix.upper()}_##name\n"
     )
     env.Append(CPPPATH=[env.Dir(str(folder)) for folder in (binding.parent, library / "src")])
+    env.Append(CCFLAGS=["$LIBRARY_FLAGS"])
     sources = env.CollectBuildFiles("$BUILD_DIR/library", str(library / "src"))
     # The notes on stack frames let a build refuse a model whose stack cannot fit.
     env.Append(PIOBUILDFILES=[env.Object(source, LIBRARY_FLAGS="-fstack-usage") for source in sources])

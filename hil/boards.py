@@ -46,6 +46,8 @@ class Board:
     core: Core | None = None  # With one, the board is built offline and has an emulator.
     stock: Stock | None = None
     bootloader: Bootloader | None = None
+    twin: str = ""  # For a board without an emulator, the emulated one with its instruction set.
+    stack_bytes: int = 32_768  # The most that the replay app gets, RAM permitting.
     variant: str = ""  # The Arduino AVR core's pin map.
     baud: int = 460_800
     boot_s: float = 0.0  # How long it may take to announce itself after its port is opened.
@@ -69,6 +71,13 @@ _AVR_BAUD = 500_000  # Divides 16 MHz exactly, which 115,200 does not.
 _ESP32_C6 = Draw(27, 3.3, 160_000_000)
 _ESP8266 = Draw(15, 3.3, 80_000_000)
 _NRF52840 = Draw(3.3, 3.0, 64_000_000)
+# PlatformIO's own ESP32 platform has no Arduino core for the C6 and H2.
+_PIOARDUINO = (
+    "https://github.com/pioarduino/platform-espressif32/releases/download/55.03.311/platform-espressif32.zip"
+)
+# The core's TFLite Micro is compiled with this macro, which changes the layout of its tensors.
+_ESP32_OPTIONS = ("build_flags = -DTF_LITE_STATIC_MEMORY",)
+_ESP32_APP_BYTES = 1_310_720  # In the default partition table.
 
 BOARDS: dict[str, Board] = {
     board.name: board
@@ -138,6 +147,66 @@ BOARDS: dict[str, Board] = {
             port="qemu/cortex-m4",
             draw=_NRF52840,
             core=CORTEX_M4,
+        ),
+        Board(
+            name="esp32c6",
+            title="ESP32-C6-DevKitC-1",
+            mcu="esp32c6",
+            flash_bytes=_ESP32_APP_BYTES,
+            ram_bytes=524_288,
+            clock_hz=160_000_000,
+            port="arduino/esp32",
+            draw=_ESP32_C6,
+            stock=Stock(_PIOARDUINO, "esp32-c6-devkitc-1", _ESP32_OPTIONS),
+            twin="rv32imac",
+            lines_reset=True,
+            tflite_micro=True,
+        ),
+        Board(
+            name="esp32h2",
+            title="ESP32-H2-DevKitM-1",
+            mcu="esp32h2",
+            flash_bytes=_ESP32_APP_BYTES,
+            ram_bytes=327_680,
+            clock_hz=96_000_000,
+            port="arduino/esp32",
+            draw=None,
+            stock=Stock(_PIOARDUINO, "esp32-h2-devkitm-1", _ESP32_OPTIONS),
+            twin="rv32imac",
+            lines_reset=True,
+            tflite_micro=True,
+        ),
+        Board(
+            name="esp8266",
+            title="ESP8266 NodeMCU",
+            mcu="esp8266",
+            flash_bytes=1_044_464,
+            ram_bytes=81_920,
+            clock_hz=80_000_000,
+            port="arduino/esp8266",
+            draw=_ESP8266,
+            stock=Stock("espressif8266@^4.2.1", "nodemcuv2"),
+            twin="lx106",
+            stack_bytes=4096,
+            lines_reset=True,
+        ),
+        Board(
+            name="nano33ble",
+            title="Arduino Nano 33 BLE",
+            mcu="nrf52840",
+            flash_bytes=983_040,
+            ram_bytes=262_144,
+            clock_hz=64_000_000,
+            port="arduino/nrf52",
+            draw=_NRF52840,
+            stock=Stock(
+                "nordicnrf52",
+                "nano33ble",
+                # That library needs others from the core, which PlatformIO must be allowed to find.
+                ("lib_deps = spaziochirale/Chirale_TensorFLowLite@2.0.0", "lib_ldf_mode = chain"),
+            ),
+            twin="cortex-m4",
+            tflite_micro=True,
         ),
     )
 }

@@ -1,12 +1,10 @@
-"""Builds the replay firmware around an exported library, with PlatformIO and no network."""
+"""Builds the replay firmware around an exported library, with PlatformIO."""
 
 import fcntl
 import json
 import os
 import re
 import shutil
-import subprocess
-import sys
 import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -14,10 +12,10 @@ from pathlib import Path
 
 from fieldcast.forecaster.errors import CheckError, InputError
 from fieldcast.forecaster.files import replacing
-from fieldcast.hil.boards import Board, get_board
+from fieldcast.hil.boards import BOARDS, Board, get_board
 from fieldcast.hil.doctor import BUILD, require_tools
 from fieldcast.hil.footprint import Footprint, elf_footprint, largest_frame_bytes, linked_footprint
-from fieldcast.hil.paths import cache_folder
+from fieldcast.hil.pio import run_platformio
 from fieldcast.hil.project import (
     CONFIG,
     LIBRARY,
@@ -25,6 +23,7 @@ from fieldcast.hil.project import (
     SOURCES,
     copy_sources,
     library_prefix,
+    needs_tflite_micro,
     write_config,
 )
 
@@ -43,7 +42,7 @@ class Firmware:
 
     board: Board
     elf: Path
-    hex: Path
+    hex: Path  # Not written for a board that PlatformIO uploads to.
     image_flash_bytes: int  # With the replay app and the Arduino core.
     image_ram_bytes: int
     flash_bytes: int  # The forecaster alone, with the compiler's routines that it calls.
@@ -55,6 +54,12 @@ class Firmware:
 def build_firmware(library: Path, board: Board, out: Path) -> Firmware:
     """Leaves a PlatformIO project and its image in `out`, which is not touched unless the build succeeds."""
     prefix = library_prefix(library)
+    if needs_tflite_micro(library) and not board.tflite_micro:
+        able = ", ".join(name for name, other in BOARDS.items() if other.tflite_micro)
+        raise InputError(
+            f"The library needs TFLite Micro, which the {board.title} lacks. "
+            f"Use --backend fixed, or one of these boards: {able}."
+        )
     require_tools(board, BUILD)
     with tempfile.TemporaryDirectory(prefix="fieldcast-") as folder:
         project = Path(folder)
@@ -62,7 +67,7 @@ def build_firmware(library: Path, board: Board, out: Path) -> Firmware:
         sizes = _compile(project, prefix, board)
         (project / _RECORD).write_text(json.dumps({"board": board.name, "sizes": sizes}, indent=2) + "\n")
         try:
-            _publish(project, library, out)
+            _publish(project, library, board, out)
         except OSError as error:
             raise InputError(f"Cannot write {out}: {error.strerror or error}.") from error
     return _describe(out, board, sizes)
@@ -74,44 +79,23 @@ def load_firmware(out: Path) -> Firmware:
         firmware = _describe(out, get_board(record["board"]), record["sizes"])
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{out} holds no finished build. Run `fieldcast build` first.") from error
-    for image in (firmware.elf, firmware.hex):
+    for image in (out / name for name in _images(firmware.board)):
         if not image.is_file():
             raise InputError(f"{image} is missing. Run `fieldcast build` again.")
     return firmware
+
+
+def _images(board: Board) -> tuple[str, ...]:
+    return (_ELF, _HEX) if board.emulated else (_ELF,)
 
 
 def _describe(out: Path, board: Board, sizes: dict[str, int]) -> Firmware:
     return Firmware(board, out.absolute() / _ELF, out.absolute() / _HEX, **sizes)
 
 
-def _run_platformio(project: Path, board: Board) -> subprocess.CompletedProcess[str]:
-    # A user's own PlatformIO settings would redirect folders or add flags, and so change the figures.
-    environment = {
-        name: value
-        for name, value in os.environ.items()
-        if not name.startswith(("PLATFORMIO_", "FIELDCAST_"))
-    }
-    environment |= {
-        "PLATFORMIO_SETTING_ENABLE_TELEMETRY": "no",
-        "PLATFORMIO_DISABLE_UPGRADE_CHECK": "true",
-        "FIELDCAST_CORE_CACHE": str(cache_folder("arduino-core")),
-        "LANGUAGE": "en",
-    }
-    return subprocess.run(
-        [sys.executable, "-m", "platformio", "run", "--silent", "--environment", board.name],
-        cwd=project,
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-        errors="replace",
-    )
-
-
 def _compile(project: Path, prefix: str, board: Board, max_batch: int = MAX_BATCH) -> dict[str, int]:
     write_config(project, board, max_batch)
-    run = _run_platformio(project, board)
+    run = run_platformio(project, board)
     built = project / ".pio" / "build" / board.name
     if _TOO_LARGE.search(run.stdout):
         raise CheckError(
@@ -123,13 +107,13 @@ def _compile(project: Path, prefix: str, board: Board, max_batch: int = MAX_BATC
         raise _build_failure(run.stdout, board)
 
     objects = sorted((built / LIBRARY).rglob("*.o"))
-    own = linked_footprint(objects, [f"{prefix}_{name}" for name in _ENTRY_POINTS], board)
+    own = linked_footprint(objects, [f"{prefix}_{name}" for name in _ENTRY_POINTS], board, built)
     if (built / _ELF).is_file():
         image = elf_footprint(built / _ELF)
     else:
         # The linker refuses an image that is far too large, so size it with a more lenient link.
         roots = ["hil_reset"] if board.machine else ["setup", "loop"]
-        image = linked_footprint([*objects, *(built / "src").rglob("*.o")], roots, board)
+        image = linked_footprint([*objects, *(built / "src").rglob("*.o")], roots, board, built)
     stack_bytes = largest_frame_bytes(objects) + _APP_STACK_BYTES
     if max_batch > 1 and image.ram_bytes + stack_bytes > _TIGHT_RAM * board.ram_bytes:
         # A slower replay is better than buffers that take the RAM which the model needs.
@@ -138,8 +122,8 @@ def _compile(project: Path, prefix: str, board: Board, max_batch: int = MAX_BATC
     if run.returncode != 0:
         raise _build_failure(run.stdout, board)
 
-    model = linked_footprint(objects, [f"{prefix}_model"], board)
-    for name in (_ELF, _HEX):
+    model = linked_footprint(objects, [f"{prefix}_model"], board, built)
+    for name in _images(board):
         (built / name).replace(project / name)
     return {
         "image_flash_bytes": image.flash_bytes,
@@ -163,6 +147,11 @@ def _require_fit(board: Board, own: Footprint, image: Footprint, stack_bytes: in
             f"{image.ram_bytes + stack_bytes:,} bytes of RAM ({image.ram_bytes:,} of state and static data, "
             f"{stack_bytes:,} of stack), and the board has {board.ram_bytes:,}."
         )
+    if stack_bytes > board.stack_bytes:
+        raise CheckError(
+            f"The model does not fit the {board.title}: it takes at least {stack_bytes:,} bytes of stack, "
+            f"and the replay app has {board.stack_bytes:,}."
+        )
 
 
 def _build_failure(log: str, board: Board) -> CheckError:
@@ -176,8 +165,8 @@ def _build_failure(log: str, board: Board) -> CheckError:
     return CheckError("\n".join([f"The build for the {board.title} failed:", *(causes[:5] or lines[-10:])]))
 
 
-def _publish(project: Path, library: Path, out: Path) -> None:
-    names = [CONFIG, SOURCES, LIBRARY, _ELF, _HEX, _RECORD]
+def _publish(project: Path, library: Path, board: Board, out: Path) -> None:
+    names = [CONFIG, SOURCES, LIBRARY, *_images(board), _RECORD]
     if library.resolve() == (out / LIBRARY).resolve():
         names.remove(LIBRARY)
     out.mkdir(parents=True, exist_ok=True)

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-STACK_BYTES = 32_768  # The most that a 32-bit board's replay gives to the stack.
-
 
 @dataclass(frozen=True)
 class Machine:

@@ -10,6 +10,7 @@ from pathlib import Path
 from fieldcast.forecaster.errors import InputError, MissingToolError
 from fieldcast.hil.boards import BOARDS, Board
 from fieldcast.hil.paths import ARDUINO_CORE
+from fieldcast.hil.pio import require_downloads
 
 BUILD, EMULATE, FLASH = "build firmware", "emulate a board", "flash a board"
 
@@ -37,7 +38,7 @@ class _Tool:
 
 
 def _program(name: str, purpose: str, packages: str) -> _Tool:
-    return _Tool(name, purpose, packages, partial(shutil.which, name))
+    return _Tool(name, purpose, packages, lambda: shutil.which(name))
 
 
 def _find_library(compiler: str, library: str) -> str | None:
@@ -99,13 +100,18 @@ def check_tools() -> list[ToolCheck]:
 def require_tools(board: Board, purpose: str) -> None:
     """Raises unless `board` can serve this one purpose here."""
     if purpose == EMULATE and not board.emulated:
-        raise InputError(f"The {board.title} has no emulator. Connect one and name its port with --port.")
+        raise InputError(
+            f"The {board.title} has no emulator. Name its serial port with --port, "
+            f"or use --board {board.twin}, which emulates the same core."
+        )
     if purpose == FLASH and board.machine:
         raise InputError(f"The {board.title} exists only in the emulator, so it cannot be flashed.")
+    if purpose == BUILD and not board.emulated:
+        require_downloads(board)
     for tool in _tools_of(board):
         if tool.purpose == purpose and tool.find() is None:
             raise MissingToolError(
-                f"{tool.name} is needed to {purpose} ({board.name}), and is not installed. Run: {tool.install}"
+                f"{tool.name} is needed to {purpose}, and is not installed. Run: {tool.install}"
             )
 
 

@@ -54,7 +54,7 @@ def _run_qemu(machine: Machine, elf: Path) -> Iterator[str]:
     command += [*machine.options.format(elf=elf.name).split(), "-icount", f"shift={machine.icount_shift}"]
     board_end, host_end = (os.fdopen(end, "r+b", buffering=0) for end in os.openpty())
     with board_end, host_end, tempfile.TemporaryFile() as log:
-        tty.setraw(host_end)
+        tty.setraw(host_end.fileno())
         port = os.ttyname(host_end.fileno())
         with subprocess.Popen(
             command, cwd=elf.parent, stdin=board_end, stdout=board_end, stderr=log

@@ -1,16 +1,19 @@
 """Flash and RAM that compiled code takes."""
 
+import json
 import subprocess
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from elftools.common.exceptions import ELFError
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from fieldcast.forecaster.errors import CheckError
-from fieldcast.hil.boards import Board
+from fieldcast.hil.boards import BOARDS, Board
 from fieldcast.hil.paths import FIRMWARE_SOURCES
 from fieldcast.hil.project import layout_flags
 
@@ -28,6 +31,8 @@ def elf_footprint(elf: Path) -> Footprint:
     flash = ram = 0
     with elf.open("rb") as stream:
         image = ELFFile(stream)
+        # The ESP8266, the one Xtensa chip here, keeps ordinary constants in RAM.
+        in_ram = (".data", ".bss", ".noinit", *([".rodata"] if image["e_machine"] == "EM_XTENSA" else []))
         for section in image.iter_sections():
             if not section["sh_flags"] & SH_FLAGS.SHF_ALLOC:
                 continue
@@ -36,23 +41,26 @@ def elf_footprint(elf: Path) -> Footprint:
             # Initialised data counts twice: its first values are copied from flash.
             if section["sh_type"] != "SHT_NOBITS":
                 flash += section["sh_size"]
-            if section.name.startswith((".data", ".bss", ".noinit")):
+            if section.name.endswith(in_ram):
                 ram += section["sh_size"]
     return Footprint(flash, ram)
 
 
-def linked_footprint(objects: Sequence[Path], roots: Sequence[str], board: Board) -> Footprint:
-    """What `roots` need from `objects` and the compiler's libraries, even if the board is too small."""
+def linked_footprint(objects: Sequence[Path], roots: Sequence[str], board: Board, built: Path) -> Footprint:
+    """What `roots` need from `objects` and the libraries of the build in `built`, even if it is too large."""
+    linker = json.loads((built / "linker.json").read_text(encoding="utf-8"))
     with tempfile.TemporaryDirectory(prefix="fieldcast-") as folder:
         elf = Path(folder, "alone.elf")
-        assert board.core is not None
-        command = [board.core.compiler, *board.core.flags, *layout_flags(board, FIRMWARE_SOURCES)]
+        command = [*linker["command"], *layout_flags(BOARDS.get(board.twin, board), FIRMWARE_SOURCES)]
         command += ["-nostartfiles", f"-Wl,--gc-sections,--noinhibit-exec,--entry={roots[0]}"]
         command += [f"-Wl,--undefined={root}" for root in roots]
-        link = subprocess.run([*command, *objects, "-lm", "-o", elf], capture_output=True, errors="replace")
-        if not elf.is_file():
-            raise CheckError(f"The library does not link for the {board.title}:\n{link.stderr[-1000:]}")
-        return elf_footprint(elf)
+        command += [*objects, "-Wl,--start-group", *linker["libraries"], "-lm", "-Wl,--end-group", "-o", elf]
+        # The Xtensa linker can crash while shortening calls if a symbol, such as one in ROM, is undefined.
+        for fallback in ([], ["-Wl,--no-relax"]):
+            link = subprocess.run([*command, *fallback], capture_output=True, errors="replace")
+            with suppress(FileNotFoundError, ELFError):
+                return elf_footprint(elf)
+        raise CheckError(f"The library does not link for the {board.title}:\n{link.stderr[-1000:]}")
 
 
 def largest_frame_bytes(objects: Sequence[Path]) -> int:

@@ -24,9 +24,15 @@ _FAULTS: dict[int, str] = {
 }
 
 
-def open_port(port: str, baud: int) -> serial.Serial:
+def open_port(port: str, baud: int, *, release_lines: bool = False) -> serial.Serial:
     try:
-        return serial.serial_for_url(port, baud, timeout=_POLL_S, write_timeout=5, exclusive=True)
+        line = serial.serial_for_url(
+            port, baud, timeout=_POLL_S, write_timeout=5, exclusive=True, do_not_open=True
+        )
+        # pyserial applies DTR before RTS, so an ESP leaves reset with its boot pin already released.
+        line.dtr = line.rts = not release_lines
+        line.open()
+        return line
     except (OSError, ValueError) as error:
         code = getattr(error, "errno", None)
         reason = os.strerror(code) if code else str(error)

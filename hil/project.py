@@ -10,7 +10,6 @@ import jinja2
 
 from fieldcast.forecaster.errors import InputError
 from fieldcast.hil.boards import BOARDS, Board
-from fieldcast.hil.cores import STACK_BYTES
 from fieldcast.hil.paths import ARDUINO_CORE, FIRMWARE_SOURCES
 
 CONFIG, SOURCES, LIBRARY = "platformio.ini", "firmware", "library"
@@ -27,7 +26,7 @@ def layout_flags(board: Board, sources: Path = Path(SOURCES)) -> list[str]:
         "flash_bytes": board.flash_bytes,
         "ram_start": board.machine.ram_start,
         "ram_bytes": board.ram_bytes,
-        "stack_bytes": STACK_BYTES,
+        "stack_bytes": board.stack_bytes,
     }
     port = sources / "ports" / board.port
     definitions = ",".join(f"--defsym=hil_{name}={value:#x}" for name, value in symbols.items())
@@ -59,6 +58,10 @@ def library_prefix(library: Path) -> str:
     if not (library / "src" / f"{prefix}.h").is_file():
         raise InputError(f"{library} is not an exported library: it has no src/{prefix}.h.")
     return prefix
+
+
+def needs_tflite_micro(library: Path) -> bool:
+    return "tflite-micro" in json.loads((library / "library.json").read_text("utf-8")).get("keywords", ())
 
 
 def copy_sources(library: Path, project: Path) -> None:

@@ -132,8 +132,8 @@ class Device:
 @contextmanager
 def connect(port: str, board: Board, timeout_s: float = 8.0) -> Iterator[Device]:
     """`timeout_s` is how long one request may go unanswered, retries included."""
-    with open_port(port, board.baud) as line:
+    with open_port(port, board.baud, release_lines=board.lines_reset) as line:
         link = Link(line, timeout_s)
-        # Opening the port resets an Arduino. Anything sent before its bootloader has left would keep it there.
+        # Opening the port resets an Arduino. Bytes sent before its bootloader has left would keep it there.
         announced = link.await_ready(min(board.boot_s, timeout_s))
         yield Device(link, board, announced or link.request(Kind.HELLO))

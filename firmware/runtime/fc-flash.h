@@ -71,7 +71,12 @@ FC_INLINE int32_t fc_next_32(fc_cursor *cursor) {
 
 #else
 
+#if defined(ESP8266)
+/* As PROGMEM does it. Other constants are copied to RAM on this chip. */
+#define FC_TABLE(name) static const uint8_t name[] __attribute__((section(".irom.text." #name), aligned(4)))
+#else
 #define FC_TABLE(name) static const uint8_t name[]
+#endif
 #define FC_ADDRESS(table) (table)
 
 typedef const uint8_t *fc_address;
@@ -86,7 +91,15 @@ FC_INLINE void fc_skip(fc_cursor *cursor, uint16_t bytes) {
 }
 
 FC_INLINE uint8_t fc_next_8(fc_cursor *cursor) {
+#if defined(ESP8266)
+    /* Its flash faults on anything but an aligned word. Assembly, or the compiler might narrow the load. */
+    const uintptr_t address = (uintptr_t)(*cursor)++;
+    uint32_t word;
+    __asm__("l32i %0, %1, 0\n ssa8l %2\n srl %0, %0" : "=&r"(word) : "r"(address & ~3u), "r"(address));
+    return (uint8_t)word;
+#else
     return *(*cursor)++;
+#endif
 }
 
 FC_INLINE int16_t fc_next_16(fc_cursor *cursor) {

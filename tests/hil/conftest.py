@@ -26,7 +26,7 @@ def probe_library(tmp_path_factory):
         if model is not None:
             macros["OWN_MODEL"] = 1
             (library / "src" / "model.c").write_text(
-                f'#include "probe.h"\n#include <avr/pgmspace.h>\n{declarations}\n'
+                f'#include "probe.h"\n#ifdef __AVR__\n#include <avr/pgmspace.h>\n#endif\n{declarations}\n'
                 f"void probe_model(probe_work *work) {{ work->result = 0; {model} }}\n"
             )
         options = "".join(f"#define PROBE_{name} {value}\n" for name, value in macros.items())

@@ -1,12 +1,14 @@
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from fieldcast.commands import doctor
 from fieldcast.forecaster.errors import CheckError, InputError, MissingToolError
 from fieldcast.hil.boards import BOARDS, get_board
 from fieldcast.hil.build import build_firmware, load_firmware
-from fieldcast.hil.doctor import check_tools
+from fieldcast.hil.doctor import check_tools, require_board
 from fieldcast.hil.emulator import emulate
 
 UNO = BOARDS["uno"]
@@ -111,6 +113,21 @@ def test_missing_compiler(probe_library, tmp_path, monkeypatch):
     assert {"avr-gcc", "gcc", "avrdude"} <= {tool.name for tool in check_tools() if tool.found is None}
     with pytest.raises(MissingToolError, match="apt install gcc-avr"):
         build_firmware(probe_library(), UNO, tmp_path)
+
+
+def test_doctor_passes_without_the_tools_of_the_32_bit_boards(monkeypatch, capsys):
+    which = shutil.which
+    absent = ("riscv", "xtensa", "arm-", "qemu")
+    monkeypatch.setattr(shutil, "which", lambda name: None if name.startswith(absent) else which(name))
+    assert doctor() == 0
+    assert "apt install qemu-system-arm" in capsys.readouterr().out
+    require_board(UNO, emulate=True, flash=True)
+    with pytest.raises(MissingToolError, match="apt install qemu-system-misc"):
+        require_board(BOARDS["lx106"], emulate=True, flash=False)
+    with pytest.raises(MissingToolError, match="apt install gcc-xtensa-lx106"):
+        require_board(BOARDS["lx106"], emulate=False, flash=False)
+    absent += ("avrdude",)
+    assert doctor() == 1
 
 
 def test_bad_arguments(tmp_path):

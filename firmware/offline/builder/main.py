@@ -35,7 +35,7 @@ env.Append(
         "-fno-threadsafe-statics",
         "-fno-use-cxa-atexit",
     ],
-    CCFLAGS=[*machine_flags, "-Os", "-Wall", "-ffunction-sections", "-fdata-sections", "$LIBRARY_FLAGS"],
+    CCFLAGS=[*machine_flags, "-Os", "-Wall", "-ffunction-sections", "-fdata-sections"],
     CPPDEFINES=[("F_CPU", "$BOARD_F_CPU")],
     LINKFLAGS=[
         *machine_flags,

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "hil_core.h"
-#include "hil_line.h"
 #include "hil_port.h"
 
 typedef void (*constructor)(void);

@@ -1,4 +1,5 @@
-/* What the QEMU port asks of a core. Each folder beside this file implements it. */
+/* What the QEMU port and a core's hil_core.S ask of each other. The core also gives hil_port_count_start,
+ * hil_port_count_stop and hil_port_stack_top. */
 #ifndef HIL_CORE_H
 #define HIL_CORE_H
 
@@ -12,6 +13,8 @@ extern uint32_t hil_core_ticks[2];
 
 /* The core's reset code jumps here once it has a stack and a running counter. */
 void hil_boot(void);
+
+void hil_line_open(void);
 
 /* Ends QEMU, which the host sees as a lost port. Every exception leads here. */
 void hil_exit(void);

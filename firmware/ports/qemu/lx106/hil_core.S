@@ -17,6 +17,8 @@ function hil_reset
     movi a1, hil_stack_start
     movi a2, vectors
     wsr a2, vecbase
+    movi a2, 0 /* The level at reset would mask a trap. */
+    wsr a2, ps
     call0 hil_boot
 
 function hil_core_call

@@ -1,6 +1,5 @@
 #include "probe.h"
 
-#include <avr/io.h>
 #include <string.h>
 
 /* Special times, far from the ordinary ones, that make the step misbehave. */
@@ -8,7 +7,8 @@
 #define RESTART 0xFFFFFF02UL
 #define OVERFLOW 0xFFFFFF03UL
 
-extern uint8_t __heap_start;
+uint8_t *hil_port_stack_floor(void);
+uint8_t *hil_port_stack_top(void);
 
 void probe_init(probe_state *state) {
     memset(state, 0, sizeof *state);
@@ -26,7 +26,9 @@ void probe_features(const probe_state *state, probe_work *work) {
     work->steps = state->steps;
 }
 
-#ifdef PROBE_KNOWN_COST
+#if defined(PROBE_KNOWN_COST) && !defined(__AVR__)
+/* The step and the model are in known_cost.S. */
+#elif defined(PROBE_KNOWN_COST)
 /* Pushes readings[0] bytes and pops them, spends a cycle for each of four bits set in readings[1], and
  * loops `time` times. */
 __attribute__((naked)) uint8_t probe_step(probe_state *state, uint32_t time, const int16_t *readings,
@@ -57,10 +59,14 @@ uint8_t probe_step(probe_state *state, uint32_t time, const int16_t *readings, p
     while (time == HANG) {
     }
     if (time == RESTART) {
+#ifdef __AVR__
         __asm__ volatile("jmp 0");
+#else
+        __builtin_trap();
+#endif
     }
     if (time == OVERFLOW) {
-        const uint16_t depth = SP - (uint16_t)&__heap_start + 20;
+        const uint16_t depth = (uint16_t)(hil_port_stack_top() - hil_port_stack_floor() + 20);
         volatile uint8_t *block = __builtin_alloca(depth);
         for (uint16_t index = 0; index < depth; index++) {
             block[index] = 0;

@@ -1,0 +1,88 @@
+"""Runs PlatformIO, and finds out beforehand whether a stock environment could download its toolchain."""
+
+import os
+import socket
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import getproxies
+
+import platformio
+
+from fieldcast.forecaster.errors import MissingToolError
+from fieldcast.hil.boards import Board
+from fieldcast.hil.paths import cache_folder
+
+_PROBE_S = 3.0
+
+
+def run_platformio(
+    project: Path, board: Board, *arguments: str, timeout_s: float | None = None
+) -> subprocess.CompletedProcess[str]:
+    # A user's own PlatformIO settings would redirect folders or add flags, and so change the figures.
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("PLATFORMIO_", "FIELDCAST_"))
+    }
+    environment |= {
+        "PLATFORMIO_SETTING_ENABLE_TELEMETRY": "no",
+        "PLATFORMIO_DISABLE_UPGRADE_CHECK": "true",
+        "FIELDCAST_CORE_CACHE": str(cache_folder("arduino-core")),
+        "LANGUAGE": "en",
+    }
+    if not board.emulated:
+        # Downloads outlive the project, which is built in a temporary folder.
+        environment["PLATFORMIO_CORE_DIR"] = str(cache_folder("platformio"))
+        environment["PLATFORMIO_LIBDEPS_DIR"] = str(cache_folder("platformio-libraries"))
+    run = subprocess.run(
+        [sys.executable, "-m", "platformio", "run", "--silent", "--environment", board.name, *arguments],
+        cwd=project,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+        timeout=timeout_s,
+    )
+    if run.returncode == 0 and not board.emulated:
+        _download_mark(board).write_text(repr(board.stock), encoding="utf-8")
+    return run
+
+
+def require_downloads(board: Board) -> None:
+    """PlatformIO would retry for many minutes without a network."""
+    mark = _download_mark(board)
+    downloaded = mark.is_file() and mark.read_text(encoding="utf-8") == repr(board.stock)
+    if not downloaded and not _reaches_registry():
+        raise MissingToolError(
+            f"The first build for the {board.title} downloads its toolchain, and there is no network. "
+            f"Connect to one, or use --board {board.twin}, which emulates the same core."
+        )
+
+
+def _download_mark(board: Board) -> Path:
+    return cache_folder("platformio") / f"{board.name}.downloaded"
+
+
+def _reaches_registry() -> bool:
+    route = getproxies().get("https") or f"https://{platformio.__registry_mirror_hosts__[0]}"
+    url = urlsplit(route if "://" in route else f"http://{route}")
+    reached = threading.Event()
+
+    def probe() -> None:
+        try:
+            port = url.port or (443 if url.scheme == "https" else 80)
+            socket.create_connection((url.hostname, port), _PROBE_S).close()
+        except (OSError, ValueError):
+            return
+        reached.set()
+
+    # In a thread, as looking up a name has no time limit of its own.
+    thread = threading.Thread(target=probe, daemon=True)
+    thread.start()
+    thread.join(_PROBE_S)
+    return reached.is_set()

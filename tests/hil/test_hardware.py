@@ -1,0 +1,126 @@
+"""The boards that have no emulator. No stock environment is run here: it would go online."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from fieldcast.forecaster.errors import InputError
+from fieldcast.hil import pio
+from fieldcast.hil.boards import BOARDS, Stock
+from fieldcast.hil.build import build_firmware, load_firmware
+from fieldcast.hil.doctor import require_board
+from fieldcast.hil.emulator import emulate_bootloader
+from fieldcast.hil.energy import estimate_microjoules
+from fieldcast.hil.flash import upload
+from fieldcast.hil.link import open_port
+from fieldcast.hil.paths import ARDUINO_CORE
+from fieldcast.hil.replay import connect
+
+HARDWARE = ["esp32c6", "esp32h2", "esp8266", "nano33ble"]
+WITHOUT_NETWORK = ["unshare", "--net", *([] if os.geteuid() == 0 else ["--map-root-user"])]
+BUILD_EACH = """
+import sys, time, pathlib
+from fieldcast.forecaster.errors import MissingToolError
+from fieldcast.hil import boards, build
+for name in sys.argv[2:]:
+    start = time.monotonic()
+    try:
+        build.build_firmware(pathlib.Path(sys.argv[1]), boards.BOARDS[name], pathlib.Path(name))
+    except MissingToolError as error:
+        print(time.monotonic() - start, error)
+"""
+
+
+@pytest.mark.parametrize("name", HARDWARE)
+def test_a_replay_needs_a_port(name):
+    with pytest.raises(InputError, match=r"has no emulator.*--port.*--board (rv32imac|lx106|cortex-m4)"):
+        require_board(BOARDS[name], emulate=True, flash=False)
+
+
+def test_an_emulated_core_cannot_be_flashed():
+    with pytest.raises(InputError, match="cannot be flashed"):
+        require_board(BOARDS["rv32imac"], emulate=False, flash=True)
+
+
+def test_without_a_network_a_build_says_so_at_once(probe_library, tmp_path):
+    if subprocess.run([*WITHOUT_NETWORK, "true"], capture_output=True).returncode != 0:
+        pytest.skip("This system allows no network namespace.")
+    run = subprocess.run(
+        [*WITHOUT_NETWORK, sys.executable, "-c", BUILD_EACH, probe_library(), *HARDWARE],
+        cwd=tmp_path,
+        env=os.environ | {"FIELDCAST_CACHE": str(tmp_path / "cache")},
+        capture_output=True,
+        text=True,
+        timeout=60,
+    )
+    lines = run.stdout.splitlines()
+    assert len(lines) == len(HARDWARE), run.stderr
+    assert all("there is no network" in line and float(line.split()[0]) < 4 for line in lines)
+
+
+def test_the_path_of_a_stock_board_from_build_to_replay(probe_library, check_replay, tmp_path, monkeypatch):
+    """The Uno, described as a hardware board is, with the offline platform in place of a stock one."""
+    dependency = tmp_path / "TensorFlow_stand_in"
+    dependency.mkdir()
+    (dependency / "library.json").write_text(json.dumps({"name": dependency.name, "version": "1.0.0"}))
+    (dependency / "interpreter.h").write_text("char interpret(void);\n")
+    (dependency / "interpreter.c").write_text(
+        "char arena[300] = {7}; char interpret(void) { return *arena; }\n"
+    )
+    library = probe_library(declarations="#include <interpreter.h>", model="work->result = interpret();")
+    options = (
+        f"lib_deps = symlink://{dependency}",
+        "platform_packages = platformio/tool-scons@symlink://firmware/offline/scons",
+        f"custom_arduino_core = {ARDUINO_CORE}",
+        "custom_triplet = avr",
+        "custom_machine_flags = -mmcu=atmega328p",
+        "board_build.mcu = atmega328p",
+        "board_build.f_cpu = 16000000L",
+        "board_build.variant = standard",
+        "board_upload.maximum_size = 32256",
+        "board_upload.maximum_ram_size = 2048",
+        "upload_protocol = arduino",
+        "upload_speed = 115200",
+    )
+    uno, stock = BOARDS["uno"], Stock("symlink://firmware/offline", "generic", options)
+    board = replace(uno, name="real", core=None, bootloader=None, stock=stock, twin="uno")
+    monkeypatch.setitem(BOARDS, board.name, board)
+    monkeypatch.setenv("FIELDCAST_CACHE", str(tmp_path / "cache"))
+    # Only the first build may need a network.
+    monkeypatch.setattr(pio, "_reaches_registry", iter([True]).__next__)
+    firmware = build_firmware(library, board, tmp_path / "build")
+    assert load_firmware(tmp_path / "build") == firmware
+    assert firmware.model_ram_bytes == 300
+    assert 300 < firmware.model_flash_bytes < firmware.flash_bytes < firmware.image_flash_bytes
+    with emulate_bootloader(uno) as port:
+        upload(firmware, port)
+        with connect(port, board) as device:
+            check_replay(device, 10, model_result=7)
+
+
+@pytest.mark.parametrize("name", ["uno", "rv32imac", "esp8266"])
+def test_a_library_that_needs_tflite_micro_is_refused_without_it(probe_library, tmp_path, monkeypatch, name):
+    monkeypatch.setattr(pio, "_reaches_registry", lambda: False)
+    library = probe_library()
+    (library / "library.json").write_text(json.dumps({"name": "probe", "keywords": ["tflite-micro"]}))
+    with pytest.raises(InputError, match=r"needs TFLite Micro.*esp32c6, esp32h2, nano33ble"):
+        build_firmware(library, BOARDS[name], tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "asserted"), [("esp32c6", False), ("esp32h2", False), ("esp8266", False), ("nano33ble", True)]
+)
+def test_control_lines_leave_an_esp_running_and_tell_usb_that_a_host_listens(name, asserted):
+    board = BOARDS[name]
+    with open_port("loop://", board.baud, release_lines=board.lines_reset) as line:
+        assert (line.dsr, line.cts) == (asserted, asserted)  # The loop's echoes of DTR and RTS.
+
+
+def test_energy_is_current_times_voltage_times_time():
+    assert estimate_microjoules(BOARDS["mega2560"], 8000) == pytest.approx(10e-3 * 5 * 1e-3 * 1e6)
+    assert estimate_microjoules(BOARDS["rv32imac"], 160_000) == pytest.approx(27e-3 * 3.3 * 1e-3 * 1e6)
+    assert estimate_microjoules(BOARDS["esp32h2"], 1000) is None
