@@ -16,7 +16,7 @@ packages:
 	touch $@
 
 demo: setup
-	$(BIN)/fieldcast run --model ridge --model hgb --model lstm --out out/demo
+	$(BIN)/fieldcast run --model auto --model ridge --model hgb --model lstm --out out/demo
 
 test: lint
 	@sh tools/install-packages.sh tools/debian-test-packages.txt

@@ -60,10 +60,10 @@ def train(
 
 def train_each(data: Data, settings: Settings, out: Place | None, bar: StartBar) -> list[Bundle]:
     from fieldcast.fitting import Trainer
-    from fieldcast.trainer.models import get_recipe
+    from fieldcast.trainer.models import get_model
 
     for model in settings.model:
-        get_recipe(model)
+        get_model(model)
     if out is not None:
         check_writable(Path(out))
     trainer = Trainer(load_log(data, settings)[0], settings, bar)
@@ -88,24 +88,36 @@ def build(
     bundle: BundleSource, *, out: Place = "out/build", config: Place | None = None, **settings: Any
 ) -> "Firmware":
     """Builds the replay firmware as a PlatformIO project in the folder `out`."""
+    return build_within_budget(as_bundle(bundle), gather("build", settings, config), Path(out))[0]
+
+
+def build_within_budget(bundle: Bundle, settings: Settings, out: Path) -> tuple["Firmware", Path | None]:
+    """If a fallback has to ship, it is saved in `out` too, and that path is returned."""
+    from fieldcast.budgets import confirmed
     from fieldcast.shipping import one_target
 
-    return one_target(gather("build", settings, config)).build(as_bundle(bundle), Path(out))
+    target = one_target(settings)
+    shipped = confirmed(bundle, [target], settings)
+    return target.build(shipped, out), None if shipped is bundle else shipped.save_in(out)
 
 
 def flash(
     bundle: BundleSource, *, out: Place = "out/build", config: Place | None = None, **settings: Any
 ) -> "Firmware":
     """Builds the replay firmware and uploads it to the board on `port`."""
-    from fieldcast.hil.flash import upload
-    from fieldcast.shipping import one_target
+    return flash_within_budget(bundle, gather("flash", settings, config), Path(out))[0]
 
-    chosen = gather("flash", settings, config)
-    if not chosen.port:
+
+def flash_within_budget(
+    bundle: BundleSource, settings: Settings, out: Path
+) -> tuple["Firmware", Path | None]:
+    from fieldcast.hil.flash import upload
+
+    if not settings.port:
         raise InputError("Name the board's serial port with --port, such as /dev/ttyACM0.")
-    firmware = one_target(chosen).build(as_bundle(bundle), Path(out))
-    upload(firmware, chosen.port)
-    return firmware
+    firmware, fallback = build_within_budget(as_bundle(bundle), settings, out)
+    upload(firmware, settings.port)
+    return firmware, fallback
 
 
 def replay(

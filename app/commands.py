@@ -9,7 +9,7 @@ from fieldcast.forecaster.bundle import SUFFIX, load_bundle
 from fieldcast.forecaster.errors import CheckError
 from fieldcast.loading import Data, files_of, load_log
 from fieldcast.progress import terminal_bars
-from fieldcast.report import tables
+from fieldcast.report import risk_tables, tables
 from fieldcast.report.records import Report
 from fieldcast.report.terminal import show, show_table
 from fieldcast.settings import gather
@@ -56,6 +56,8 @@ def train(data: Data, out: str, config: str | None, **settings: Any) -> int:
         bundles = api.train_each(data, gather("train", settings, config), out, bar)
     show_table(tables.splits(bundles[0].training.splits))
     show_table(tables.held_out(bundles))
+    for search in filter(None, (bundle.training.search for bundle in bundles)):
+        show(risk_tables.estimate(search))
     for note in tables.notes_of(bundles):
         show(note)
     for bundle in bundles:
@@ -69,13 +71,13 @@ def export(bundle: str, **arguments: Any) -> int:
     return 0
 
 
-def build(**arguments: Any) -> int:
-    _show_firmware(api.build(**arguments))
+def build(bundle: str, out: str, config: str | None, **given: Any) -> int:
+    _show_firmware(*api.build_within_budget(load_bundle(bundle), gather("build", given, config), Path(out)))
     return 0
 
 
-def flash(**arguments: Any) -> int:
-    _show_firmware(api.flash(**arguments))
+def flash(bundle: str, out: str, config: str | None, **given: Any) -> int:
+    _show_firmware(*api.flash_within_budget(bundle, gather("flash", given, config), Path(out)))
     show("Uploaded and verified.")
     return 0
 
@@ -99,7 +101,9 @@ def doctor() -> int:
     return 0 if all(check.found or check.optional for check in checks) else CheckError.exit_code
 
 
-def _show_firmware(firmware: "Firmware") -> None:
+def _show_firmware(firmware: "Firmware", fallback: Path | None) -> None:
+    if fallback:
+        show(f"The bundle missed its budget, so this is a smaller model. From here on, use {fallback}")
     board = firmware.board
     show(
         f"The forecaster takes {firmware.flash_bytes:,} bytes of flash. The whole image takes "
@@ -109,7 +113,7 @@ def _show_firmware(firmware: "Firmware") -> None:
 
 def _show_report(report: Report) -> int:
     show(f"Data: {report.source}")
-    for table in (*tables.accuracy(report), tables.costs(report)):
+    for table in (*risk_tables.budgets(report), *tables.accuracy(report), tables.costs(report)):
         show_table(table)
     for note in report.notes:
         show(note)

@@ -1,18 +1,21 @@
 """The training stage: from a log and settings to scored bundles."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
+from fieldcast.budgets import search_budget
 from fieldcast.forecaster.bundle import Bundle
 from fieldcast.forecaster.errors import InputError
+from fieldcast.hil.boards import get_board
 from fieldcast.progress import StartBar
 from fieldcast.settings import Settings
-from fieldcast.trainer.dataset import Blocks, Dataset
-from fieldcast.trainer.reader.log import StationLog
+from fieldcast.trainer.dataset import Blocks, Dataset, check_log
+from fieldcast.trainer.job import Job
+from fieldcast.trainer.reader.log import StationLog, read_log
 from fieldcast.trainer.reader.options import parse_duration
 from fieldcast.trainer.scenarios import SCENARIOS, Scenario, parse_scenario
-from fieldcast.trainer.scores import score_on_host
+from fieldcast.trainer.scores import Score, score_on_host
 from fieldcast.trainer.sensors import plan_front_end
+from fieldcast.trainer.sites import pool
 from fieldcast.trainer.training import fit_bundle
 
 MAX_HORIZON = 10_000
@@ -25,30 +28,67 @@ class Trained:
 
 
 class Trainer:
-    """Trains any number of models on one log."""
+    """Trains any number of models on one log, or on other sites' logs to be scored on that one."""
 
     def __init__(self, log: StationLog, settings: Settings, bar: StartBar) -> None:
         self._settings, self._bar = settings, bar
-        self._horizons = tuple(sorted({_horizon(text, log.cadence_s) for text in settings.horizon}))
-        self._scenario = parse_scenario(settings.train_on)
         blocks = Blocks.of(len(log.times), settings.history)
+        others = [read_log(path, settings.log) for path in settings.train_site]
+        taught, taught_blocks, sites = pool(others, settings.history) if others else (log, blocks, None)
         start = settings.rain_day_start
         start_s = 3600 * start.hour + 60 * start.minute + start.second
-        front_end, notes = plan_front_end(log, blocks.training, settings.channel, settings.limits, start_s)
-        self._notes = (*log.assumptions, *notes)
+        front_end, notes = plan_front_end(
+            taught, taught_blocks.training, settings.channel, settings.limits, start_s
+        )
+        check_log(log, front_end)
+        if others:
+            notes.append(f"It was trained on {', '.join(path.name for path in settings.train_site)}.")
+        self._notes = tuple(
+            dict.fromkeys([*(note for each in others or [log] for note in each.assumptions), *notes])
+        )
         self.dataset = Dataset(log, front_end, blocks)
+        self.job = Job(
+            Dataset(taught, front_end, taught_blocks, sites) if others else self.dataset,
+            tuple(sorted({_horizon(text, log.cadence_s) for text in settings.horizon})),
+            parse_scenario(settings.train_on),
+            settings.seed,
+            budgets=tuple(search_budget(get_board(name), settings) for name in settings.board),
+            layout=settings.layout,
+            clock=settings.clock,
+            with_lstm=settings.with_lstm,
+        )
 
     def train(self, model: str) -> Trained:
-        scored = self.fit(model, self._scenario)
-        scores = score_on_host(self.dataset, scored.forecaster, SCENARIOS["clean"], self._settings.seed)
-        test_mae = tuple((_rounded(score.mae), _rounded(score.persistence_mae)) for score in scores)
-        shipped = self.fit(model, self._scenario, refit=True) if self._settings.refit else scored
-        return Trained(replace(shipped, training=replace(shipped.training, test_mae=test_mae)), scored)
+        scored = self.fit(model, self.job.scenario)
+        shipped = self.fit(model, self.job.scenario, refit=True) if self._settings.refit else scored
+        # Every fallback is scored too, in case that it ships.
+        pairs = zip((shipped, *shipped.fallbacks), (scored, *scored.fallbacks), strict=True)
+        first, *rest = (self._with_test_errors(*pair) for pair in pairs)
+        return Trained(replace(first, fallbacks=tuple(rest)), scored)
 
     def fit(self, model: str, scenario: Scenario, refit: bool = False) -> Bundle:
-        label = f"{'Refit' if refit else 'Train'} {model} on {scenario.name}"
-        fit = partial(fit_bundle, scenario=scenario, seed=self._settings.seed, refit=refit, notes=self._notes)
-        return fit(self.dataset, model, self._horizons, progress=self._bar(label, 1))
+        label = f"{'Refit' if refit else 'Train'} {model}" + f" on {scenario.name}" * (
+            scenario != self.job.scenario
+        )
+        return fit_bundle(
+            replace(self.job, scenario=scenario, refit=refit, progress=self._bar(label, 1)),
+            model,
+            self._notes,
+        )
+
+    def retrained_scores(self, bundle: Bundle, scenario: Scenario) -> list[Score] | None:
+        """Of the same model trained on the scenario; None if that leaves too little to train on."""
+        try:
+            if bundle.training.trained_on != scenario.name:
+                bundle = self.fit(bundle.training.model, scenario)
+        except InputError:
+            return None
+        return score_on_host(self.dataset, bundle.forecaster, scenario, self._settings.seed)
+
+    def _with_test_errors(self, shipped: Bundle, scored: Bundle) -> Bundle:
+        scores = score_on_host(self.dataset, scored.forecaster, SCENARIOS["clean"], self._settings.seed)
+        test_mae = tuple((_rounded(score.mae), _rounded(score.persistence_mae)) for score in scores)
+        return replace(shipped, training=replace(shipped.training, test_mae=test_mae))
 
 
 def _rounded(error: float | None) -> float | None:

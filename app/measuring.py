@@ -1,57 +1,74 @@
 """The replay stage: degraded readings go to a board, and its answers are checked, timed and scored."""
 
-from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 
 import numpy as np
 
+from fieldcast.budgets import budget_for
 from fieldcast.codegen.backends import get_backend
 from fieldcast.forecaster.bundle import Bundle
+from fieldcast.forecaster.forecaster import Forecaster
 from fieldcast.hil.build import Firmware
 from fieldcast.hil.emulator import emulate
 from fieldcast.hil.replay import connect
 from fieldcast.progress import StartBar
 from fieldcast.report.records import Measurement
+from fieldcast.settings import Settings
 from fieldcast.shipping import Target
 from fieldcast.trainer.dataset import Dataset
-from fieldcast.trainer.scenarios import Scenario
+from fieldcast.trainer.risk_scores import score_chances, score_switching, tiers_over
+from fieldcast.trainer.scenarios import parse_scenario
 from fieldcast.trainer.scores import compare
 
 
 def measure(
-    bundle: Bundle,
-    target: Target,
-    firmware: Firmware,
-    dataset: Dataset,
-    scenarios: Sequence[Scenario],
-    *,
-    seed: int,
-    port: str | None,
-    bar: StartBar,
+    bundle: Bundle, target: Target, firmware: Firmware, dataset: Dataset, settings: Settings, bar: StartBar
 ) -> list[Measurement]:
     """Replays the test block once for each scenario, on the emulator unless there is a port."""
-    model, rows = bundle.forecaster, dataset.blocks.replayed
+    model, rows, port = bundle.forecaster, dataset.blocks.replayed, settings.port
     times = dataset.times[rows]
-    advance = bar(f"Replay {target.name(bundle)}", len(times) * len(scenarios))
+    advance = bar(f"Replay {target.name(bundle)}", len(times) * len(settings.scenario))
     measurements = []
     with nullcontext(port) if port else emulate(firmware) as line, connect(line, target.board) as device:
         device.require_model(bundle.model_hash(target.backend, target.layout))
-        for scenario in scenarios:
-            readings = dataset.readings(scenario, seed)[rows]
+        for scenario in map(parse_scenario, settings.scenario):
+            readings = dataset.readings(scenario, settings.seed)[rows]
             replay = device.replay(times, readings, advance)
             expected = model.forecast(times, readings, in_float=get_backend(target.backend).in_float)
             wrong = model.mismatches(expected, replay.values, replay.status, replay.events)
-            measurements.append(
-                Measurement(
-                    bundle,
-                    target.backend,
-                    scenario.name,
-                    firmware,
-                    replay,
-                    emulated=not port,
-                    state_bytes=device.identity.state_bytes,
-                    wrong_steps=np.flatnonzero(wrong),
-                    comparisons=compare(dataset, model, readings, replay.values, dataset.blocks.test),
-                )
+            tiers = tiers_over(model, times, readings)
+            measurement = Measurement(
+                bundle,
+                target.backend,
+                scenario.name,
+                firmware,
+                replay,
+                emulated=not port,
+                state_bytes=device.identity.state_bytes,
+                wrong_steps=np.flatnonzero(wrong),
+                budget=budget_for(target, settings, bundle),
+                tiers=tiers,
+                switching=score_switching(dataset, tiers, scenario, settings.seed),
             )
+            measurements.append(scored(measurement, dataset, model, readings, replay.values))
     return measurements
+
+
+def scored(
+    measurement: Measurement, dataset: Dataset, model: Forecaster, readings: np.ndarray, values: np.ndarray
+) -> Measurement:
+    comparisons = compare(dataset, model, readings, values, dataset.blocks.test)
+    return replace(
+        measurement, comparisons=comparisons, chances=score_chances(dataset, model, values, comparisons)
+    )
+
+
+def scored_before_refit(
+    measurement: Measurement, dataset: Dataset, model: Forecaster, seed: int
+) -> Measurement:
+    """The board's model has seen the test block, so its own answers would flatter it."""
+    rows = dataset.blocks.replayed
+    readings = dataset.readings(parse_scenario(measurement.scenario), seed)[rows]
+    values = model.forecast(dataset.times[rows], readings).values
+    return scored(replace(measurement, scored_before_refit=True), dataset, model, readings, values)

@@ -5,6 +5,7 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
+from fieldcast.budgets import confirmed
 from fieldcast.fitting import Trained, Trainer
 from fieldcast.forecaster.bundle import Bundle
 from fieldcast.forecaster.errors import CheckError
@@ -12,16 +13,15 @@ from fieldcast.forecaster.files import check_writable
 from fieldcast.hil.doctor import require_board
 from fieldcast.hil.flash import upload
 from fieldcast.loading import Data, load_log
-from fieldcast.measuring import measure
+from fieldcast.measuring import measure, scored_before_refit
 from fieldcast.progress import Advance, StartBar
 from fieldcast.report.records import Measurement, Report
 from fieldcast.report.writing import write_report
 from fieldcast.settings import Settings
 from fieldcast.shipping import Target, suited, targets_of
 from fieldcast.trainer.dataset import Blocks, Dataset, check_log
-from fieldcast.trainer.models import get_recipe
+from fieldcast.trainer.models import get_model
 from fieldcast.trainer.scenarios import parse_scenario
-from fieldcast.trainer.scores import Score, compare_on_host, score_on_host
 
 
 class _Bench:
@@ -33,6 +33,7 @@ class _Bench:
         self._targets = targets_of(settings)
         self.scenarios = [parse_scenario(text) for text in settings.scenario]
         for target in self._targets:
+            settings.latency_in(target.board)
             require_board(target.board, emulate=not settings.port, flash=self._flash)
         check_writable(out)
         self._pool = ThreadPoolExecutor(1 if settings.port else os.cpu_count())
@@ -55,6 +56,11 @@ class _Bench:
         for target in chosen:
             self._jobs[target.name(bundle)] = self._pool.submit(self._try, bundle, target, dataset)
 
+    def confirm(self, bundle: Bundle) -> Bundle:
+        """A searched bundle, or the fallback that keeps its budgets. Any other is only measured."""
+        targets = [target for target in self._targets if target.backend == "fixed"]
+        return confirmed(bundle, targets, self._settings) if bundle.training.search else bundle
+
     def collect(self) -> tuple[list[Measurement], list[str]]:
         """What was measured, and why the rest was not. If nothing was, the earlier report must stay."""
         measurements, failures = [], []
@@ -74,10 +80,7 @@ class _Bench:
         if self._flash and port:
             upload(firmware, port)
         built(1)
-        seed = self._settings.seed
-        return measure(
-            bundle, target, firmware, dataset, self.scenarios, seed=seed, port=port, bar=self._stoppable
-        )
+        return measure(bundle, target, firmware, dataset, self._settings, self._stoppable)
 
     def _stoppable(self, label: str, total: float) -> Advance:
         """A bar that ends its replay once nobody waits for it, as after Ctrl-C."""
@@ -93,37 +96,32 @@ class _Bench:
 
 def run_all(data: Data, settings: Settings, out: Path, bar: StartBar) -> Report:
     for model in settings.model:
-        get_recipe(model)
+        get_model(model)
     with _Bench(settings, out, bar, flash=True) as bench:
         log, source = load_log(data, settings)
         trainer = Trainer(log, settings, bar)
         dataset = trainer.dataset
+        for scenario in bench.scenarios:
+            dataset.check_scenario(scenario)
         trained: dict[str, Trained] = {}
-        for model in settings.model:
-            trained[model] = trainer.train(model)
-            bench.submit(trained[model].shipped, dataset)
-
-        retrained: dict[tuple[str, str], list[Score]] = {}
-        for model in settings.model:
-            if not (settings.retrain or (settings.retrain is None and not get_recipe(model).slow)):
-                continue
-            for scenario in bench.scenarios:
-                bundle = trained[model].scored
-                if bundle.training.trained_on != scenario.name:
-                    bundle = trainer.fit(model, scenario)
-                retrained[model, scenario.name] = score_on_host(
-                    dataset, bundle.forecaster, scenario, settings.seed
-                )
+        for model in sorted(settings.model, key=lambda name: name != "auto"):
+            result = trainer.train(model)
+            shipped = bench.confirm(result.shipped)
+            fallen = len(result.shipped.fallbacks) - len(shipped.fallbacks)
+            trained[model] = Trained(shipped, (result.scored, *result.scored.fallbacks)[fallen])
+            bench.submit(shipped, dataset)
+        retrained = {
+            (model, scenario.name): trainer.retrained_scores(trained[model].scored, scenario)
+            for model in settings.model
+            if settings.retrain or (settings.retrain is None and not get_model(model).slow)
+            for scenario in bench.scenarios
+        }
         measurements, failures = bench.collect()
 
-    def completed(measurement: Measurement) -> Measurement:
-        model = measurement.bundle.training.model
+    def completed(each: Measurement) -> Measurement:
         if settings.refit:
-            # The board's model has seen the test block, so its own answers would flatter it.
-            scenario = parse_scenario(measurement.scenario)
-            held_out = compare_on_host(dataset, trained[model].scored.forecaster, scenario, settings.seed)
-            measurement = replace(measurement, comparisons=held_out, scored_before_refit=True)
-        return replace(measurement, retrained=retrained.get((model, measurement.scenario)))
+            each = scored_before_refit(each, dataset, trained[each.model].scored.forecaster, settings.seed)
+        return replace(each, retrained=retrained.get((each.model, each.scenario)))
 
     for result in trained.values():
         result.shipped.save_in(out)

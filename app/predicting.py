@@ -5,6 +5,8 @@ import pandas as pd
 
 from fieldcast.forecaster.bundle import Bundle
 from fieldcast.forecaster.cleaning import Status
+from fieldcast.forecaster.outputs import VALUE
+from fieldcast.forecaster.timeline import Event
 from fieldcast.trainer.dataset import check_log, node_times
 from fieldcast.trainer.reader.log import StationLog
 
@@ -17,9 +19,11 @@ def forecast_table(bundle: Bundle, log: StationLog) -> pd.DataFrame:
     labels = [status.name.lower() for status in Status]
     columns = {}
     for output, values, status in zip(model.outputs, forecasts.values.T, forecasts.status.T, strict=True):
-        name = f"{output.channel.name}_{output.horizon}"
+        name = output.name
         decimals = int(np.ceil(np.log10(output.channel.scale)))
-        columns[name] = output.channel.to_values(values).round(decimals)
-        columns[f"{name}_status"] = pd.Categorical.from_codes(status, labels)
+        columns[name] = output.to_values(values).round(decimals)
+        if output.kind == VALUE:
+            columns[f"{name}_status"] = pd.Categorical.from_codes(status, labels)
+    columns["unfamiliar"] = forecasts.events & Event.UNFAMILIAR > 0
     times = pd.to_datetime(log.times, unit="s", utc=log.utc_offset_s is not None)
     return pd.DataFrame(columns, index=times.rename("time"))

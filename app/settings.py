@@ -1,5 +1,6 @@
 """Every setting, once. Each is a flag, a key of fieldcast.toml and a keyword in Python."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from datetime import time
@@ -9,10 +10,12 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from fieldcast.forecaster.errors import InputError
-from fieldcast.hil.boards import BOARDS
+from fieldcast.hil.boards import BOARDS, Board
 from fieldcast.trainer.reader.options import ReadOptions
 
 CONFIG_FILE = "fieldcast.toml"
+_LATENCY = re.compile(r"(\d+(?:\.\d+)?|\.\d+) *(s|ms|us|µs|cycles|instructions|)")
+_SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6}
 
 
 def _listed(value: Any) -> Any:
@@ -27,17 +30,30 @@ def _pair(value: Any) -> Any:
     return value.split(":") if isinstance(value, str) else value
 
 
+def _bytes(value: Any) -> Any:
+    found = (
+        re.fullmatch(r"(\d+(?:\.\d+)?) *([km]?)i?b?", value.strip().lower())
+        if isinstance(value, str)
+        else None
+    )
+    return int(float(found[1]) * {"": 1, "k": 2**10, "m": 2**20}[found[2]]) if found else value
+
+
+Size = Annotated[Annotated[int, Field(gt=0)] | None, BeforeValidator(_bytes)]
+Paths = Annotated[tuple[Path, ...], BeforeValidator(_listed)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed), AfterValidator(_distinct)]
 
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 
-    data: Annotated[tuple[Path, ...], BeforeValidator(_listed)] = ()
+    data: Paths = ()
     log: ReadOptions = ReadOptions()
 
     model: Names = Field(
-        ("hgb",), min_length=1, description="ridge, hgb, lstm, lstm-stream, paper-ridge or paper-hgb"
+        ("auto",),
+        min_length=1,
+        description="auto, ridge, hgb, lstm, lstm-stream, paper-ridge, paper-hgb or paper-switch",
     )
     horizon: Names = Field(
         ("1",), min_length=1, max_length=8, description="readings ahead (6), or a duration (1h)"
@@ -55,6 +71,16 @@ class Settings(BaseModel):
     )
     refit: bool = Field(False, description="after scoring, train the shipped model again on all the data")
     seed: int = Field(0, ge=0, lt=2**32, description="seeds the faults and the training")
+
+    train_site: Paths = Field((), description="another station's log to train on; DATA is then only scored")
+    clock: bool = Field(True, description="let auto use the time of day")
+    with_lstm: bool = Field(False, description="let auto also try an LSTM")
+
+    max_flash: Size = Field(None, description="the forecaster's flash, such as 16KB (1 KB is 1,024 B)")
+    max_ram: Size = Field(None, description="its RAM: static data, state and stack")
+    max_latency: str | None = Field(
+        None, description="its worst step, as a time (0.5ms) or in the board's cycles"
+    )
 
     backend: Names = Field(
         ("fixed",), min_length=1, description="fixed (integers), m2cgen (floats) or tflm (TFLite Micro)"
@@ -75,6 +101,26 @@ class Settings(BaseModel):
         None, description="also score each model trained on each scenario (default: all but the slow ones)"
     )
 
+    @property
+    def limits_cost(self) -> bool:
+        return bool(self.max_flash or self.max_ram or self.max_latency)
+
+    def latency_in(self, board: Board) -> int | None:
+        """`max_latency` in the board's unit; an instruction is taken as one cycle."""
+        if self.max_latency is None:
+            return None
+        found = _LATENCY.fullmatch(self.max_latency.strip().lower())
+        count = (
+            int(float(found[1]) * (_SECONDS[found[2]] * board.clock_hz if found[2] in _SECONDS else 1) + 1e-6)
+            if found
+            else 0
+        )
+        if count < 1:
+            raise InputError(
+                f"max_latency cannot be {self.max_latency!r}. Give a time, such as 0.5ms, or whole cycles."
+            )
+        return count
+
     def one(self, name: str) -> str:
         """The value of a repeatable setting, for a command that takes only one."""
         values = getattr(self, name)
@@ -86,16 +132,27 @@ class Settings(BaseModel):
 
 
 READING = tuple(ReadOptions.model_fields)
-TRAINING = ("model", "horizon", "channel", "limits", "rain_day_start", "train_on", "history", "refit", "seed")
+TRAINING: tuple[str, ...] = (
+    "model",
+    "horizon",
+    "channel",
+    "limits",
+    "rain_day_start",
+    "train_on",
+    "train_site",
+    "history",
+)
+TRAINING += ("refit", "seed", "clock", "with_lstm")
+BUDGET = ("board", "max_flash", "max_ram", "max_latency")
 EXPORTING = ("backend", "layout", "prefix")
 ACCEPTED = {
-    "run": (*TRAINING, *EXPORTING, "board", "port", "scenario", "retrain", *READING),
+    "run": (*TRAINING, *BUDGET, *EXPORTING, "port", "scenario", "retrain", *READING),
     "inspect": READING,
-    "train": (*TRAINING, *READING),
+    "train": (*TRAINING, *BUDGET, "layout", *READING),
     "export": EXPORTING,
-    "build": (*EXPORTING, "board"),
-    "flash": (*EXPORTING, "board", "port"),
-    "hil": (*EXPORTING, "board", "port", "scenario", "seed", *READING),
+    "build": (*BUDGET, *EXPORTING),
+    "flash": (*BUDGET, *EXPORTING, "port"),
+    "hil": (*BUDGET, *EXPORTING, "port", "scenario", "seed", *READING),
     "predict": READING,
     "doctor": (),
 }
@@ -107,13 +164,18 @@ def gather(command: str, given: Mapping[str, Any], config: str | Path | None = N
         raise InputError(
             f"{command} has no setting {unknown[0]!r}. It takes: {', '.join(ACCEPTED[command])}."
         )
-    merged = _validated(_read_config(Path(config)), f"{config}: ").model_dump() if config else {}
+    merged: dict[str, Any] = {}
+    if config:
+        filed = _validated(_read_config(Path(config)), f"{config}: ")
+        paths = {
+            name: [Path(config).parent / path for path in getattr(filed, name)]
+            for name in ("data", "train_site")
+        }
+        merged = filed.model_dump() | paths
     for name, value in given.items():
         table = merged.setdefault("log", {}) if name in READING else merged
         table[name] = {**table.get(name, {}), **value} if isinstance(value, dict) else value
-    settings = _validated(merged, "")
-    folder = Path(config or "").parent
-    return settings.model_copy(update={"data": tuple(folder / path for path in settings.data)})
+    return _validated(merged, "")
 
 
 def _read_config(path: Path) -> dict[str, Any]:

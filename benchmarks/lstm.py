@@ -9,6 +9,7 @@ from fieldcast.hil.boards import get_board
 from fieldcast.report.tables import Table, figure, label
 from fieldcast.report.terminal import show_table
 from fieldcast.trainer.dataset import Dataset
+from fieldcast.trainer.job import Job
 from fieldcast.trainer.scenarios import SCENARIOS
 from fieldcast.trainer.scores import score_on_host
 from fieldcast.trainer.training import fit_bundle
@@ -19,11 +20,11 @@ _JUDGED = 4  # temperature, humidity, pressure and wind speed
 
 def benchmark(dataset: Dataset) -> list[Target]:
     started = time.perf_counter()
-    bundles = {"lstm": fit_bundle(dataset, "lstm")}
+    bundles = {"lstm": fit_bundle(Job(dataset), "lstm")}
     training_s = time.perf_counter() - started
-    bundles["lstm-stream"] = fit_bundle(dataset, "lstm-stream")
+    bundles["lstm-stream"] = fit_bundle(Job(dataset), "lstm-stream")
     runs = {
-        (name, board): on_board(bundle, "fixed", get_board(board), dataset, stress=False)[0]
+        (name, board): on_board(bundle, "fixed", get_board(board), dataset)[0][0]
         for name, bundle in bundles.items()
         for board in BOARDS
     }

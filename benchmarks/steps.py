@@ -1,6 +1,7 @@
 """The whole step, raw readings to forecasts: our compact models against the published ones."""
 
 import tempfile
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,48 +9,38 @@ import numpy as np
 
 from benchmarks.bare import MEGA, measure_graph
 from benchmarks.targets import Target
+from fieldcast.budgets import worst_case
 from fieldcast.forecaster.bundle import Bundle
 from fieldcast.forecaster.cleaning import WARM_UP, clean
 from fieldcast.forecaster.graph import Graph
-from fieldcast.forecaster.timeline import MAX_BRIDGED
 from fieldcast.hil.boards import Board, get_board
-from fieldcast.hil.emulator import emulate
-from fieldcast.hil.replay import connect
 from fieldcast.measuring import measure
 from fieldcast.progress import no_bar
 from fieldcast.report.records import Measurement
 from fieldcast.report.tables import Table, figure, label
 from fieldcast.report.terminal import show_table
+from fieldcast.settings import Settings
 from fieldcast.shipping import Target as Build
 from fieldcast.trainer import published
 from fieldcast.trainer.dataset import Dataset
+from fieldcast.trainer.job import Job
 from fieldcast.trainer.scenarios import SCENARIOS
 from fieldcast.trainer.training import fit_bundle
 
 PUBLISHED_STEPS = 1000
-STRESS_STEPS = 2000
 _RIDGE_CHANNELS = ("temperature", "humidity", "pressure", "wind_speed", "dew_point")
 
 
 def on_board(
-    bundle: Bundle, backend: str, board: Board, dataset: Dataset, stress: bool = True
-) -> tuple[Measurement, int]:
-    """The clean replay of the test block, and the worst step under stress."""
-    build = Build(backend, board, "auto", "fieldcast")
+    bundle: Bundle, backend: str, board: Board, dataset: Dataset, scenarios: Sequence[str] = ("clean",)
+) -> tuple[list[Measurement], int]:
+    """The replays of the test block, and the worst step of those and of the stress replay."""
+    build, settings = Build(backend, board, "auto", "fieldcast"), Settings(scenario=scenarios)
     with tempfile.TemporaryDirectory() as scratch:
         firmware = build.build(bundle, Path(scratch))
-        (clean_replay,) = measure(
-            bundle, build, firmware, dataset, [SCENARIOS["clean"]], seed=0, port=None, bar=no_bar
-        )
-        with emulate(firmware) as port, connect(port, board) as device:
-            stressed = device.replay(*_stress(dataset)) if stress else clean_replay.replay
-    return clean_replay, int(max(stressed.step_counts.max(), clean_replay.replay.step_counts.max()))
-
-
-def _stress(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
-    """The dearest steps: each bridges the longest gap, days turn, and shuffled readings make spikes."""
-    times = dataset.times[0] + (MAX_BRIDGED + 1) * dataset.front_end.cadence_s * np.arange(STRESS_STEPS)
-    return times, np.random.default_rng(0).choice(dataset.readings(SCENARIOS["clean"], 0), STRESS_STEPS)
+        runs = measure(bundle, build, firmware, dataset, settings, no_bar)
+        stressed = worst_case(firmware, bundle.forecaster.front_end)[-1]
+    return runs, int(max(stressed, *(run.replay.step_counts.max() for run in runs)))
 
 
 def _published_pipeline(bundle: Bundle, dataset: Dataset) -> tuple[float, int, int]:
@@ -72,7 +63,7 @@ def _published_pipeline(bundle: Bundle, dataset: Dataset) -> tuple[float, int, i
 
 
 def benchmark(dataset: Dataset) -> list[Target]:
-    bundles = {name: fit_bundle(dataset, name) for name in ("paper-ridge", "paper-hgb", "ridge", "hgb")}
+    bundles = {name: fit_bundle(Job(dataset), name) for name in ("paper-ridge", "paper-hgb", "ridge", "hgb")}
     builds = [
         ("paper-ridge", "m2cgen", MEGA),
         ("paper-ridge", "fixed", MEGA),
@@ -80,7 +71,8 @@ def benchmark(dataset: Dataset) -> list[Target]:
         ("ridge", "fixed", MEGA),
         ("hgb", "fixed", get_board("uno")),
     ]
-    runs = [on_board(bundles[model], backend, board, dataset) for model, backend, board in builds]
+    measured = (on_board(bundles[model], backend, board, dataset) for model, backend, board in builds)
+    runs = [(run, worst) for (run,), worst in measured]
     plain_cycles, plain_flash, plain_ram = _published_pipeline(bundles["paper-ridge"], dataset)
 
     rows = [

@@ -13,16 +13,14 @@ from fieldcast.report.tables import Table
 from fieldcast.report.terminal import show_table
 from fieldcast.trainer import compact
 from fieldcast.trainer.dataset import Dataset
+from fieldcast.trainer.job import Job
 from fieldcast.trainer.lowering import assemble, lower_boosting, lower_forest
 from fieldcast.trainer.problem import Problem, pose
 from fieldcast.trainer.scenarios import SCENARIOS
 
 
 def benchmark(dataset: Dataset) -> list[Target]:
-    front_end, readings = dataset.front_end, dataset.readings(SCENARIOS["clean"], 0)
-    problem = pose(
-        dataset, front_end, readings, compact.features(front_end), (1,), as_change=True, refit=False, seed=0
-    )
+    problem = pose(Job(dataset), dataset.front_end, compact.features(dataset.front_end), SCENARIOS["clean"])
     truth = np.column_stack([target.values for target in problem.targets])
     test = np.flatnonzero(~np.isnan(truth).any(axis=1))
     test = test[test >= dataset.blocks.test.start]

@@ -6,10 +6,10 @@ import numpy as np
 
 from fieldcast.codegen import lstm
 from fieldcast.codegen.rendering import render, runs
+from fieldcast.codegen.stages import Stage, choices_of, stages_of
 from fieldcast.forecaster.channels import INT16_MAX
 from fieldcast.forecaster.errors import CheckError
 from fieldcast.forecaster.graph import LEAF, Graph, Linear, Trees
-from fieldcast.forecaster.lstm import Lstm
 
 MAX_TABLE_BYTES = 32000  # avr-gcc allows no object of 32 KB
 MAX_TABLE_ITEMS = 255
@@ -31,11 +31,9 @@ class _Piece:
 
 
 @dataclass(frozen=True)
-class _Layer:
-    first: int
+class _Code:
     sums: list[list[_Piece]] = field(default_factory=list)
     rows: list[_Piece] = field(default_factory=list)
-    lstm: Lstm | None = None
 
 
 @dataclass(frozen=True)
@@ -55,27 +53,26 @@ class _Packing:
 
 def model_source(graph: Graph, prefix: str, layout: str, interpreted: bool = False) -> str:
     """With `interpreted`, an LSTM layer calls TFLite Micro."""
-    forests = [layer for layer in graph.layers if isinstance(layer, Trees)]
+    forests = graph.forests
     packed = (
         layout == "size"
         or (layout == "auto" and graph.tree_nodes > MAX_AUTO_BRANCH_NODES)
         or any(forest.depths().max() > MAX_BRANCH_DEPTH for forest in forests)
     )
     packing = _packing(forests) if forests and packed else None
-    layers = []
-    for layer, first in zip(graph.layers, graph.first_slots, strict=False):
-        if isinstance(layer, Trees):
-            layers.append(
-                _Layer(
-                    first, sums=[_sum(layer, at, f"trees{first + at}", packing) for at in range(layer.size)]
-                )
-            )
-        elif isinstance(layer, Linear):
-            layers.append(_Layer(first, rows=_rows(layer, f"sums{first}")))
-        else:
-            layers.append(_Layer(first, lstm=layer))
+    choices = choices_of(graph)
+    code = {stage: _code(stage, packing) for stage in stages_of(choices)}
     tables = lstm.tables(graph.lstm) if graph.lstm and not interpreted else None
-    return render("fixed.c.j2", prefix, layers=layers, packing=packing, lstm_tables=tables)
+    return render(
+        "fixed.c.j2", prefix, choices=choices, code=code, packing=packing, lstm=graph.lstm, lstm_tables=tables
+    )
+
+
+def _code(stage: Stage, packing: _Packing | None) -> _Code:
+    layer = stage.layer
+    if isinstance(layer, Trees):
+        return _Code(sums=[_sum(layer, at, f"{stage.name}_trees{at}", packing) for at in range(layer.size)])
+    return _Code(rows=_rows(layer, f"{stage.name}_sums") if isinstance(layer, Linear) else [])
 
 
 def _pieces(name: str, items: list[tuple[int, list[str]]], max_size: int) -> list[_Piece]:

@@ -8,6 +8,7 @@ from m2cgen import ast
 from m2cgen.interpreters import CInterpreter
 
 from fieldcast.codegen.rendering import render, runs
+from fieldcast.codegen.stages import Stage, choices_of, stages_of
 from fieldcast.forecaster.errors import CheckError
 from fieldcast.forecaster.graph import LEAF, Graph, Linear, Trees
 
@@ -25,16 +26,23 @@ class _Function:
 
 def model_source(graph: Graph, prefix: str, layout: str) -> str:
     """m2cgen has one layout: branches."""
-    results = {}
-    for layer, first in zip(graph.layers, graph.first_slots, strict=False):
-        assert isinstance(layer, Trees | Linear)
-        for at, terms in enumerate(_tree_terms(layer) if isinstance(layer, Trees) else _linear_terms(layer)):
-            parts = runs([ast.count_exprs(term) // 3 for term in terms], MAX_FUNCTION_NODES, MAX_TERMS)
-            results[first + at] = [
-                _print_sum(f"slot{first + at}_{number}", terms[run.start : run.stop])
-                for number, run in enumerate(parts)
-            ]
-    return render("m2cgen.c.j2", prefix, results=results)
+    choices = choices_of(graph)
+    return render(
+        "m2cgen.c.j2", prefix, choices=choices, code={stage: _results(stage) for stage in stages_of(choices)}
+    )
+
+
+def _results(stage: Stage) -> list[list[_Function]]:
+    """For each result, the functions that add up to it."""
+    layer, results = stage.layer, []
+    assert isinstance(layer, Trees | Linear)
+    for at, terms in enumerate(_tree_terms(layer) if isinstance(layer, Trees) else _linear_terms(layer)):
+        parts = runs([ast.count_exprs(term) // 3 for term in terms], MAX_FUNCTION_NODES, MAX_TERMS)
+        name = f"{stage.name}_{type(layer).__name__.lower()}{at}"
+        results.append(
+            [_print_sum(f"{name}_{number}", terms[run.start : run.stop]) for number, run in enumerate(parts)]
+        )
+    return results
 
 
 def _print_sum(name: str, terms: list[ast.Expr]) -> _Function:

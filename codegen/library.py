@@ -52,7 +52,7 @@ def write_library(
     sources = {
         f"src/{prefix}.h": render("header.h.j2", prefix, **values),
         f"src/{prefix}.c": render("step.c.j2", prefix, **values),
-        f"src/{prefix}_model.c": emitter.model_source(graph, prefix, layout),
+        f"src/{prefix}_model.c": emitter.model_source(graph, prefix, bundle.layout_for(layout)),
         "examples/Forecast/Forecast.ino": render("example.ino.j2", prefix, **values),
     }
     if emitter.interpreted and graph.lstm and bundle.tflite:

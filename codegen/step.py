@@ -3,22 +3,34 @@
 from dataclasses import dataclass
 from typing import Any
 
-from fieldcast.forecaster import cleaning, features, intmath, timeline
+from fieldcast.forecaster import cleaning, features, intmath, monitor, timeline
 from fieldcast.forecaster.channels import INT16_MAX, Channel
-from fieldcast.forecaster.features import KINDS, Feature
+from fieldcast.forecaster.features import KINDS, Feature, reads_clock
 from fieldcast.forecaster.forecaster import Forecaster
 from fieldcast.forecaster.frontend import DAY_S, Component, components_of, spike_limit
+from fieldcast.forecaster.monitor import Monitor
+from fieldcast.forecaster.outputs import CHANCES
 
 _CONSTANTS = {
     "intmath": intmath,
+    "monitor": monitor,
+    "KINDS": KINDS,
     "spike_limit": spike_limit,
     "DAY_S": DAY_S,
     "UNROLLED_DEPTH": 7,
-    **{name: getattr(cleaning, name) for name in ("MAX_HELD", "WARM_UP", "Status")},
+    **{name: getattr(cleaning, name) for name in ("EARLIEST_CLOCK", "MAX_HELD", "WARM_UP", "Status")},
     **{name: getattr(timeline, name) for name in ("MAX_BRIDGED", "Event")},
     **{
         name: getattr(features, name)
-        for name in ("AVERAGE_GAIN", "MAX_AVERAGE", "MAX_SPREAD", "MAX_STEP", "mean_factor", "std_factor")
+        for name in (
+            "AVERAGE_GAIN",
+            "DAY_ANGLE_FACTOR",
+            "MAX_AVERAGE",
+            "MAX_SPREAD",
+            "MAX_STEP",
+            "mean_factor",
+            "std_factor",
+        )
     },
 }
 
@@ -32,6 +44,7 @@ class _Part:
     depth: int
     kept: list[Feature]
     fill: int
+    monitor: Monitor | None
 
     @property
     def wide(self) -> bool:
@@ -51,10 +64,17 @@ def template_values(model: Forecaster) -> dict[str, Any]:
         name: _Signal(channel, [_lay_out(model, channel, component) for component in components_of(channel)])
         for name, channel in front_end.channels.items()
     }
+    derived = [channel.name for channel in front_end.derived]
     return {
         **_CONSTANTS,
         "front_end": front_end,
-        "derived": [channel.name for channel in front_end.derived],
+        "derived": derived,
+        "has_clock": reads_clock(model.features),
+        "follows_day": reads_clock(model.features) or "rain_daily" in derived,
+        "monitored": any(part.monitor for signal in signals.values() for part in signal.parts),
+        "with_risks": model.with_risks,
+        "chances": [output for output in model.outputs if output.kind in CHANCES],
+        "index_type": "uint8_t" if len(model.outputs) < 256 else "uint16_t",
         "has_direction": any(channel.circular for channel in front_end.inputs),
         "signals": signals,
         "parts": {part.component.name: part for signal in signals.values() for part in signal.parts},
@@ -72,6 +92,9 @@ def _lay_out(model: Forecaster, channel: Channel, component: Component) -> _Part
         component,
         f"{component.name[-3:]}_" if channel.circular else "",
         max([for_median, *(feature.depth for feature in own)]),
-        [feature for feature in own if KINDS[feature.kind].kept],
+        [feature for feature in own if KINDS[feature.kind].source == "average"],
         model.front_end.fills[component.name],
+        model.front_end.monitors[component.name]
+        if any(KINDS[each.kind].source == "monitor" for each in own)
+        else None,
     )

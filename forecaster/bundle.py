@@ -5,25 +5,32 @@ import io
 import json
 import zipfile
 import zlib
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from pydantic import TypeAdapter
 
 from fieldcast.forecaster import quantise
 from fieldcast.forecaster.errors import CheckError, InputError
-from fieldcast.forecaster.features import Feature
 from fieldcast.forecaster.files import replacing
 from fieldcast.forecaster.forecaster import Forecaster
-from fieldcast.forecaster.frontend import FrontEnd
-from fieldcast.forecaster.graph import LAYER_KINDS, Graph
+from fieldcast.forecaster.schema import describe, rebuild
 
 FORMAT_VERSION = 1
 SUFFIX = ".fieldcast"
 MAX_UNPACKED_BYTES = 512 * 2**20
 _INDEX, _TFLITE = "bundle.json", "model.tflite"
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    LookupError,
+    TypeError,
+    ValueError,
+    AttributeError,
+    RuntimeError,
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,48 @@ class Split:
     last: str
     months: tuple[str, ...]
     ranges: dict[str, tuple[float, float] | None]
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Limits on the forecaster's own cost on one board."""
+
+    board: str
+    core: str  # the emulated board whose costs stand for it
+    unit: str
+    flash_bytes: int
+    ram_bytes: int
+    step_count: int | None = None  # the worst step, in `unit`
+
+    def overruns(self, flash: int, ram: int, step: int) -> list[str]:
+        figures = (
+            (flash, self.flash_bytes, "B of flash"),
+            (ram, self.ram_bytes, "B of RAM"),
+            (step, self.step_count, self.unit),
+        )
+        return [
+            f"{used:,} {unit}, over the budget of {limit:,}"
+            for used, limit, unit in figures
+            if limit and used > limit
+        ]
+
+
+@dataclass(frozen=True)
+class FrontPoint:
+    """A design that the search weighed. Its costs are estimates, for the first budget's board."""
+
+    flash_bytes: int
+    ram_bytes: int
+    step_count: int
+    error: float  # over persistence's, on validation data
+
+
+@dataclass(frozen=True)
+class Search:
+    budgets: tuple[Budget, ...]
+    layout: str
+    chosen: FrontPoint
+    front: tuple[FrontPoint, ...]
 
 
 @dataclass(frozen=True)
@@ -49,6 +98,8 @@ class Training:
     versions: dict[str, str]
     # Per output, on the clean test block and before any refit: the MAE, and persistence's.
     test_mae: tuple[tuple[float | None, float | None], ...] = ()
+    search: Search | None = None
+    pooled: bool = False  # trained on several sites
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,11 +109,18 @@ class Bundle:
     probe: np.ndarray  # typical rows of features
     max_distance: np.ndarray  # per result: how far, in mean counts, integers may stray from floats on them
     tflite: bytes | None = None  # the LSTM layer, for TFLite Micro
+    fallbacks: tuple["Bundle", ...] = ()  # ever smaller, for when a real image misses its budget
+
+    def layout_for(self, layout: str) -> str:
+        """`auto` is the layout that the search chose, if there was one."""
+        return self.training.search.layout if layout == "auto" and self.training.search else layout
 
     def model_hash(self, backend: str, layout: str) -> int:
         """Identifies the generated code: its forecasts, its state and its cost."""
         arrays: dict[str, np.ndarray] = {}
-        digest = hashlib.sha256(json.dumps([backend, layout, _describe(self.forecaster, arrays)]).encode())
+        digest = hashlib.sha256(
+            json.dumps([backend, self.layout_for(layout), describe(self.forecaster, arrays)]).encode()
+        )
         for array in arrays.values():
             digest.update(array.tobytes())
         return int.from_bytes(digest.digest()[:4])
@@ -88,22 +146,11 @@ class Bundle:
         return self.save(folder / f"{self.training.model}{SUFFIX}")
 
     def save(self, path: str | Path) -> Path:
-        arrays = {"probe": self.probe, "max_distance": self.max_distance}
-        index = {
-            "format_version": FORMAT_VERSION,
-            "training": asdict(self.training),
-            "forecaster": _describe(self.forecaster, arrays),
-        }
-        members = {_INDEX: json.dumps(index, indent=1).encode()}
-        if self.tflite:
-            members[_TFLITE] = self.tflite
-        for name, array in arrays.items():
-            np.save(buffer := io.BytesIO(), np.ascontiguousarray(array), allow_pickle=False)
-            members[f"{name}.npy"] = buffer.getvalue()
         with replacing(Path(path)) as draft, zipfile.ZipFile(draft, "w") as archive:
-            for name, content in members.items():
-                # A bare ZipInfo has a fixed date, so the same bundle gives the same bytes.
-                archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+            for number, bundle in enumerate((self, *self.fallbacks)):
+                for name, content in _members(bundle).items():
+                    # A bare ZipInfo has a fixed date, so the same bundle gives the same bytes.
+                    archive.writestr(zipfile.ZipInfo(_folder(number) + name), content, zipfile.ZIP_DEFLATED)
         return Path(path)
 
 
@@ -112,66 +159,49 @@ def load_bundle(path: str | Path) -> Bundle:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise InputError(f"{path} unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MB.")
-            index = json.loads(archive.read(_INDEX))
-            if index["format_version"] != FORMAT_VERSION:
+            if (version := json.loads(archive.read(_INDEX))["format_version"]) != FORMAT_VERSION:
                 raise InputError(
-                    f"{path} has bundle format {index['format_version']}, and this Fieldcast reads format "
-                    f"{FORMAT_VERSION}. Upgrade Fieldcast."
+                    f"{path} has bundle format {version}, and this Fieldcast reads format {FORMAT_VERSION}. "
+                    "Upgrade Fieldcast."
                 )
-            arrays = {
-                name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
-                for name in archive.namelist()
-                if name.endswith(".npy")
-            }
-            tflite = archive.read(_TFLITE) if _TFLITE in archive.namelist() else None
-        training = TypeAdapter(Training).validate_python(index["training"])
-        forecaster = _rebuild(index["forecaster"], arrays)
-        return Bundle(forecaster, training, arrays["probe"], arrays["max_distance"], tflite)
+            count = sum(name.endswith(_INDEX) for name in archive.namelist())
+            bundle, *fallbacks = (_read(archive, _folder(number)) for number in range(count))
+        return replace(bundle, fallbacks=tuple(fallbacks))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
+    except _DAMAGE as error:
         raise InputError(f"{path} is not a Fieldcast bundle, or it is damaged: {error}") from error
 
 
-def _describe(model: Forecaster, arrays: dict[str, np.ndarray]) -> dict[str, Any]:
-    """The forecaster as JSON; its arrays go into `arrays`."""
-    return {
-        "front_end": TypeAdapter(FrontEnd).dump_python(model.front_end, mode="json"),
-        "features": [asdict(feature) for feature in model.features],
-        "horizons": model.horizons,
-        "predicts_change": model.predicts_change,
-        "float_graph": _describe_graph(model.float_graph, "float", arrays),
-        "integer_graph": _describe_graph(model.integer_graph, "integer", arrays),
+def _folder(number: int) -> str:
+    return f"fallback{number}/" if number else ""
+
+
+def _members(bundle: Bundle) -> dict[str, bytes]:
+    arrays = {"probe": bundle.probe, "max_distance": bundle.max_distance}
+    index = {
+        "format_version": FORMAT_VERSION,
+        "training": asdict(bundle.training),
+        "forecaster": describe(bundle.forecaster, arrays),
     }
-
-
-def _describe_graph(graph: Graph, prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, Any]:
-    layers = []
-    for number, layer in enumerate(graph.layers):
-        entry: dict[str, Any] = {"kind": type(layer).__name__.lower()}
-        for field in fields(layer):
-            entry[field.name] = value = getattr(layer, field.name)
-            if isinstance(value, np.ndarray):
-                entry[field.name] = f"{prefix}/{number}/{field.name}"
-                arrays[entry[field.name]] = value
-        layers.append(entry)
-    return {"inputs": graph.inputs, "layers": layers, "outputs": graph.outputs}
-
-
-def _rebuild(index: dict[str, Any], arrays: dict[str, np.ndarray]) -> Forecaster:
-    return Forecaster(
-        TypeAdapter(FrontEnd).validate_python(index["front_end"]),
-        TypeAdapter(tuple[Feature, ...]).validate_python(index["features"]),
-        TypeAdapter(tuple[int, ...]).validate_python(index["horizons"]),
-        bool(index["predicts_change"]),
-        _rebuild_graph(index["float_graph"], arrays),
-        _rebuild_graph(index["integer_graph"], arrays),
+    members = {_INDEX: json.dumps(index, indent=1).encode()} | (
+        {_TFLITE: bundle.tflite} if bundle.tflite else {}
     )
+    for name, array in arrays.items():
+        np.save(buffer := io.BytesIO(), np.ascontiguousarray(array), allow_pickle=False)
+        members[f"{name}.npy"] = buffer.getvalue()
+    return members
 
 
-def _rebuild_graph(index: dict[str, Any], arrays: dict[str, np.ndarray]) -> Graph:
-    layers = []
-    for entry in index["layers"]:
-        kind: Any = LAYER_KINDS[entry.pop("kind")]
-        layers.append(kind(**{key: arrays[at] if isinstance(at, str) else at for key, at in entry.items()}))
-    return Graph(index["inputs"], tuple(layers), tuple(index["outputs"]))
+def _read(archive: zipfile.ZipFile, folder: str) -> Bundle:
+    def array(name: str) -> np.ndarray:
+        return np.load(io.BytesIO(archive.read(f"{folder}{name}.npy")), allow_pickle=False)
+
+    index = json.loads(archive.read(folder + _INDEX))
+    return Bundle(
+        rebuild(index["forecaster"], array),
+        TypeAdapter(Training).validate_python(index["training"]),
+        array("probe"),
+        array("max_distance"),
+        archive.read(folder + _TFLITE) if folder + _TFLITE in archive.namelist() else None,
+    )

@@ -13,6 +13,7 @@ from fieldcast.forecaster.timeline import TIME_MASK, Timeline, follow_clock
 
 MAX_HELD = 6
 WARM_UP = 12
+EARLIEST_CLOCK = 315_532_800  # 1980: a smaller time is taken for an uptime
 
 
 class Status(IntEnum):
@@ -37,14 +38,19 @@ class Track:
 @dataclass(frozen=True)
 class Signals:
     timeline: Timeline
-    times: np.ndarray  # per tick; -1 where the reading was lost
+    has_clock: np.ndarray  # per tick
+    day_seconds: np.ndarray  # per tick: how far into the rain day
+    new_day: np.ndarray  # per tick
     tracks: dict[str, Track]  # per channel
     values: dict[str, np.ndarray]  # per component: the cleaned counts, per tick
 
 
 def clean(front_end: FrontEnd, times: np.ndarray, readings: np.ndarray) -> Signals:
     timeline = follow_clock(times, front_end.cadence_s)
-    signals = Signals(timeline, timeline.spread(times.astype(np.int64), -1), {}, {})
+    tick_times = timeline.spread(times.astype(np.int64), -1)
+    signals = Signals(
+        timeline, tick_times >= EARLIEST_CLOCK, *_follow_day(tick_times, front_end.rain_day_phase_s), {}, {}
+    )
     for channel, column in zip(front_end.inputs, readings.T, strict=True):
         _add_input(front_end, signals, channel, timeline.spread(column.astype(np.int64), MISSING))
     for channel in front_end.derived:
@@ -62,26 +68,27 @@ def _add_input(front_end: FrontEnd, signals: Signals, channel: Channel, readings
         readings, good, signals.timeline.starts, spike_limit(channel), fill, front_end.fill_outages
     )
     parts = [intmath.sine(readings), intmath.cosine(readings)] if channel.circular else [values]
-    _add(front_end, signals, channel, parts, good, age, spike)
+    _add(front_end, signals, channel, parts, age, spike)
 
 
 def _add_dew_point(front_end: FrontEnd, signals: Signals, channel: Channel) -> None:
     air, moisture = signals.tracks["temperature"], signals.tracks["humidity"]
-    age = np.maximum(air.age, moisture.age)
+    oldest = np.maximum(air.age, moisture.age)
+    # It moves with either of its sources, but is in doubt unless both are fresh.
+    age = np.where((oldest <= MAX_HELD) & ((air.age == 0) | (moisture.age == 0)), 0, oldest)
     dew = intmath.dew_point(signals.values["temperature"], signals.values["humidity"])
     dew = np.clip(dew, channel.count(channel.low), channel.count(channel.high))
-    _add(front_end, signals, channel, [dew], age <= MAX_HELD, age, air.spike | moisture.spike)
+    _add(front_end, signals, channel, [dew], age, air.spike | moisture.spike | (oldest > 0))
 
 
 def _add_daily_rain(front_end: FrontEnd, signals: Signals, channel: Channel) -> None:
     rate = signals.tracks["rain_rate"]
-    known = rate.age <= MAX_HELD
     factor, shift = front_end.rain_per_reading
-    amounts = np.where(known, signals.values["rain_rate"], 0) * factor
-    total = _sum_by_day(
-        signals.times, amounts, front_end.rain_day_phase_s, channel.count(channel.high) << shift
-    )
-    _add(front_end, signals, channel, [(total + (1 << shift >> 1)) >> shift], known, rate.age, rate.spike)
+    amounts = np.where(rate.age <= MAX_HELD, signals.values["rain_rate"], 0) * factor
+    running = np.cumsum(amounts)
+    total = running - (running - amounts)[latest_where(signals.new_day)]
+    total = np.minimum(total, channel.count(channel.high) << shift)
+    _add(front_end, signals, channel, [(total + (1 << shift >> 1)) >> shift], rate.age, rate.spike)
 
 
 _DERIVERS = {"dew_point": _add_dew_point, "rain_daily": _add_daily_rain}
@@ -92,12 +99,11 @@ def _add(
     signals: Signals,
     channel: Channel,
     parts: list[np.ndarray],
-    fresh: np.ndarray,
     age: np.ndarray,
     spike: np.ndarray,
 ) -> None:
     """Holds each part where it is not fresh, and works out the channel's restarts and status."""
-    starts, out = signals.timeline.starts, age > MAX_HELD
+    starts, fresh, out = signals.timeline.starts, age == 0, age > MAX_HELD
     filled = starts | (out & front_end.fill_outages)
     source = latest_where(fresh | filled)
     for component, part in zip(components_of(channel), parts, strict=True):
@@ -142,21 +148,24 @@ def _filter(
             age = min(age + 1, MAX_HELD + 1)
             if fill_outages and age > MAX_HELD:
                 value = fill
-        before = value if restart else latest
+        if restart or fill_outages or good[tick]:
+            before = value if restart else latest
         latest = value
         values[tick], ages[tick], spikes[tick] = value, age, spike
     return values, ages, spikes
 
 
 @numba.njit(cache=True)
-def _sum_by_day(times: np.ndarray, amounts: np.ndarray, phase: int, ceiling: int) -> np.ndarray:
-    """A reading taken just as the day turns closes the old day."""
-    totals = np.empty(len(times), np.int64)
-    total = day = 0
+def _follow_day(times: np.ndarray, phase: int) -> tuple[np.ndarray, np.ndarray]:
+    """A reading taken just as the day turns closes the old day. A lost one has the time -1."""
+    seconds, turns = np.zeros(len(times), np.int64), np.zeros(len(times), np.bool_)
+    day = 0
     for tick in range(len(times)):
-        if times[tick] >= 0 and (times[tick] - 1 - day) & TIME_MASK >= DAY_S:
-            day = (times[tick] - 1 - ((times[tick] - 1 - phase) & TIME_MASK) % DAY_S) & TIME_MASK
-            total = 0
-        total = min(total + amounts[tick], ceiling)
-        totals[tick] = total
-    return totals
+        if times[tick] >= 0:
+            since = (times[tick] - 1 - day) & TIME_MASK
+            turns[tick] = since >= DAY_S
+            if since >= 2 * DAY_S:
+                since = (times[tick] - 1 - phase) & TIME_MASK
+            seconds[tick] = since % DAY_S
+            day = (times[tick] - 1 - seconds[tick]) & TIME_MASK
+    return seconds, turns

@@ -1,12 +1,13 @@
 """What the node is told about its sensors: the settings of cleaning and of the derived channels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from fieldcast.forecaster.channels import CHANNELS, INT16_MAX, Channel
 from fieldcast.forecaster.intmath import UNIT_VECTOR
+from fieldcast.forecaster.monitor import Monitor
 
 DAY_S = 86400
 DERIVED_FROM = {"rain_daily": ("rain_rate",), "dew_point": ("temperature", "humidity")}
@@ -38,6 +39,11 @@ class FrontEnd:
     fill_outages: bool = False  # as published: a long outage takes the mean too, and is not marked invalid
     utc_offset_s: int | None = None  # None: times are on the station's own clock
     rain_day_start_s: int = 0  # after local midnight
+    familiar: dict[str, tuple[int, int]] = field(
+        default_factory=dict
+    )  # counts beyond which an input is flagged
+    monitors: dict[str, Monitor] = field(default_factory=dict)  # by component
+    gappy: int = 20  # the monitors' threshold for the missing share, of 255, give or take a half
 
     @cached_property
     def channels(self) -> dict[str, Channel]:

@@ -58,10 +58,7 @@ class Trees:
         return range(self.root[tree], self.root[tree + 1] if tree + 1 < len(self.root) else len(self.slot))
 
     def depths(self) -> np.ndarray:
-        depths = np.zeros(len(self.slot), np.int64)
-        for node in np.flatnonzero(self.slot != LEAF):
-            depths[node + 1] = depths[self.right[node]] = depths[node] + 1
-        return depths
+        return _depths(self.slot.astype(np.int64), self.right.astype(np.int64))
 
     def is_sound(self, slots: int) -> bool:
         """Every walk stays inside the arrays and ends."""
@@ -85,11 +82,89 @@ class Trees:
 
     def evaluate(self, slots: np.ndarray) -> np.ndarray:
         nodes = (part.astype(np.int64) for part in (self.result, self.root, self.slot, self.right))
-        return _walk(np.ascontiguousarray(slots), self.size, self.value.astype(np.float64), *nodes)
+        return _walk(
+            np.ascontiguousarray(slots, None if slots.dtype == np.int16 else np.float64),
+            self.size,
+            self.value.astype(np.float64),
+            *nodes,
+        )
 
 
-Layer = Linear | Trees | Lstm
-LAYER_KINDS: dict[str, type[Layer]] = {"linear": Linear, "trees": Trees, "lstm": Lstm}
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Results that come from one of several branches, as the tier in the slot `gate` decides."""
+
+    branches: tuple["Graph", ...]  # each over all the earlier slots, and ending in a linear layer
+    gate: int = 0
+    branch_of_tier: tuple[int, ...] = ()  # empty for a single branch
+
+    @property
+    def size(self) -> int:
+        return len(self.branches[0].outputs)
+
+    def evaluate(self, slots: np.ndarray) -> np.ndarray:
+        if not self.branch_of_tier:
+            return self.branches[0].evaluate(slots)
+        taken = np.take(self.branch_of_tier, slots[:, self.gate].astype(int), mode="clip")
+        results = np.empty((len(slots), self.size))
+        for number, branch in enumerate(self.branches):
+            results[taken == number] = branch.evaluate(slots[taken == number])
+        return results
+
+
+@dataclass(frozen=True, eq=False)
+class Switch:
+    """Groups side by side. Only the chosen branches run; their tree sums share the first slots."""
+
+    groups: tuple[Group, ...]
+
+    @property
+    def branches(self) -> list["Graph"]:
+        return [branch for group in self.groups for branch in group.branches]
+
+    @property
+    def scratch(self) -> int:
+        return max(branch.first_slots[-2] - branch.inputs for branch in self.branches)
+
+    @property
+    def size(self) -> int:
+        return self.scratch + sum(group.size for group in self.groups)
+
+    def is_sound(self, slots: int) -> bool:
+        return all(
+            (not group.branch_of_tier or 0 <= group.gate < slots)
+            and all(0 <= number < len(group.branches) for number in group.branch_of_tier)
+            and all(branch.inputs == slots and len(branch.outputs) == group.size for branch in group.branches)
+            for group in self.groups
+        )
+
+    def reads(self) -> np.ndarray:
+        gates = np.array([group.gate for group in self.groups if group.branch_of_tier], int)
+        inner = (
+            layer.reads()[layer.reads() < each.inputs] for each in self.branches for layer in each.layers
+        )
+        return np.concatenate([gates, *inner])
+
+    def renumber(self, order: np.ndarray) -> "Switch":
+        earlier = order[order < self.branches[0].inputs]
+        return Switch(
+            tuple(
+                Group(
+                    tuple(branch.reading(earlier) for branch in group.branches),
+                    earlier.tolist().index(group.gate) if group.branch_of_tier else 0,
+                    group.branch_of_tier,
+                )
+                for group in self.groups
+            )
+        )
+
+    def evaluate(self, slots: np.ndarray) -> np.ndarray:
+        return np.hstack(
+            [np.zeros((len(slots), self.scratch)), *(group.evaluate(slots) for group in self.groups)]
+        )
+
+
+Layer = Linear | Trees | Lstm | Switch
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,8 +185,14 @@ class Graph:
         return np.cumsum([self.inputs, *(layer.size for layer in self.layers)]).tolist()
 
     @property
+    def forests(self) -> list[Trees]:
+        """Those inside a switch too."""
+        switched = [branch for layer in self.layers if isinstance(layer, Switch) for branch in layer.branches]
+        return [layer for graph in (self, *switched) for layer in graph.layers if isinstance(layer, Trees)]
+
+    @property
     def tree_nodes(self) -> int:
-        return sum(len(layer.slot) for layer in self.layers if isinstance(layer, Trees))
+        return sum(len(forest.slot) for forest in self.forests)
 
     @property
     def lstm(self) -> Lstm | None:
@@ -142,12 +223,24 @@ class Graph:
         reads = np.concatenate([np.array(self.outputs), *(layer.reads() for layer in self.layers)])
         counts = np.bincount(reads.astype(np.int64), minlength=self.inputs)[: self.inputs]
         kept = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-        order = np.concatenate([kept, np.arange(self.inputs, self.first_slots[-1])])
+        return self.reading(kept), kept
+
+    def reading(self, inputs: np.ndarray) -> "Graph":
+        """The same graph over just these inputs, in this order."""
+        order = np.concatenate([inputs, np.arange(self.inputs, self.first_slots[-1])])
         outputs = tuple(order.tolist().index(slot) for slot in self.outputs)
-        return Graph(len(kept), tuple(layer.renumber(order) for layer in self.layers), outputs), kept
+        return Graph(len(inputs), tuple(layer.renumber(order) for layer in self.layers), outputs)
 
 
 @numba.njit(cache=True)
+def _depths(slot: np.ndarray, right: np.ndarray) -> np.ndarray:
+    depths = np.zeros(len(slot), np.int64)
+    for node in np.flatnonzero(slot != LEAF):
+        depths[node + 1] = depths[right[node]] = depths[node] + 1
+    return depths
+
+
+@numba.njit(cache=True, nogil=True)
 def _walk(
     slots: np.ndarray,
     size: int,

@@ -12,6 +12,8 @@ LOG_TWO = round(LOG_ONE * np.log(2))
 HUMIDITY_FLOOR, HUMIDITY_HALF = 100, 5000
 # Turns (c + T) in hundredths into a factor that, times -ln(RH), gives the dryness in 2^-14.
 DRYNESS_FACTOR = round(2**32 * 2**14 / (100 * LOG_ONE * MAGNUS_B * MAGNUS_C) / 2)
+LOGIT_ONE = 512  # the count of log-odds of 1
+MAX_LOGIT = 6 * LOGIT_ONE
 MAGNUS_C_COUNT = round(MAGNUS_C * 100)
 
 
@@ -26,6 +28,7 @@ def _table(values: np.ndarray) -> np.ndarray:
 SINE = _table(UNIT_VECTOR * np.sin(np.radians(_knots(8 * QUARTER_TURN) / 80)))
 ARCTANGENT = _table(10 * np.degrees(np.arctan(_knots(4096) / 4096)))
 MINUS_LOG = _table(-LOG_ONE * np.log((HUMIDITY_HALF + _knots(HUMIDITY_HALF)) / 10000))
+LOGISTIC = _table(100 / (1 + np.exp((MAX_LOGIT - _knots(2 * MAX_LOGIT)) / LOGIT_ONE)))
 DEPRESSION = _table(2**16 * _knots(7168) / (2**14 + _knots(7168)))
 
 
@@ -60,6 +63,10 @@ def direction(east: np.ndarray, north: np.ndarray) -> np.ndarray:
     return np.where(east < 0, -angle, angle) % (4 * QUARTER_TURN)
 
 
+def percent(logit: np.ndarray) -> np.ndarray:
+    return interpolate(LOGISTIC, np.clip(logit, -MAX_LOGIT, MAX_LOGIT) + MAX_LOGIT)
+
+
 def dew_point(temperature: np.ndarray, humidity: np.ndarray) -> np.ndarray:
     """Magnus's formula, rearranged as Td = T - u z / (1 + z) with u = c + T and z = -u ln(RH) / (b c)."""
     humidity = np.maximum(humidity, HUMIDITY_FLOOR)
@@ -68,11 +75,12 @@ def dew_point(temperature: np.ndarray, humidity: np.ndarray) -> np.ndarray:
         doublings += low
     dryness = interpolate(MINUS_LOG, (humidity << doublings) - HUMIDITY_HALF) + doublings * LOG_TWO
     warmth = temperature + MAGNUS_C_COUNT
-    z = _scale(_scale(warmth, DRYNESS_FACTOR), 2 * np.maximum(dryness, 0))
-    return temperature - _scale(warmth, interpolate(DEPRESSION, z))
+    z = scale(scale(warmth, DRYNESS_FACTOR), 2 * np.maximum(dryness, 0))
+    return temperature - scale(warmth, interpolate(DEPRESSION, z))
 
 
-def _scale(value: np.ndarray, fraction: np.ndarray | int) -> np.ndarray:
+def scale(value: np.ndarray, fraction: np.ndarray | int) -> np.ndarray:
+    """Times a fraction in 65536ths, rounded."""
     return (value * fraction + 2**15) >> 16
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from fieldcast.forecaster.channels import INT16_MAX
 from fieldcast.forecaster.errors import CheckError
-from fieldcast.forecaster.graph import LEAF, Graph, Layer, Linear, Trees
+from fieldcast.forecaster.graph import LEAF, Graph, Layer, Linear, Switch, Trees
 from fieldcast.forecaster.intmath import saturate
 from fieldcast.forecaster.lstm import INT8_MAX, Lstm
 
@@ -32,16 +32,23 @@ class _Slots:
             np.hstack([self.sample, layer.evaluate(self.sample)]),
         )
 
+    def with_counts(self, layer: Layer, reach: int = INT16_MAX) -> "_Slots":
+        """Extended by a layer whose results keep their unit."""
+        return self.extended(
+            np.ones(layer.size), np.zeros(layer.size), np.tile([-reach, reach], (layer.size, 1)), layer
+        )
+
 
 def quantise(graph: Graph, bounds: np.ndarray, sample: np.ndarray, errors: np.ndarray | float = 0) -> Graph:
     """`bounds` limits each input for good; `sample` holds typical inputs. Outputs keep the graph's unit.
 
     Leaves take 8 bits where that moves each output by little beside its own mean error, in `errors`.
     """
-    wide = _quantise(graph, bounds, sample, leaf_bits=16)
+    slots = _Slots(np.ones(graph.inputs), np.zeros(graph.inputs), bounds, sample.astype(np.float64))
+    wide = _quantise(graph, slots, leaf_bits=16)
     if not graph.tree_nodes:
         return wide
-    narrow = _quantise(graph, bounds, sample, leaf_bits=8)
+    narrow = _quantise(graph, slots, leaf_bits=8)
     extra = distance(graph, narrow, sample) - distance(graph, wide, sample)
     return narrow if np.all(extra < NARROW_LEAF_SHARE * errors) else wide
 
@@ -51,8 +58,7 @@ def distance(floats: Graph, integers: Graph, sample: np.ndarray) -> np.ndarray:
     return np.abs(integers.evaluate(sample) - saturate(floats.evaluate(sample))).mean(axis=0)
 
 
-def _quantise(graph: Graph, bounds: np.ndarray, sample: np.ndarray, leaf_bits: int) -> Graph:
-    slots = _Slots(np.ones(graph.inputs), np.zeros(graph.inputs), bounds, sample.astype(np.float64))
+def _quantise(graph: Graph, slots: _Slots, leaf_bits: int) -> Graph:
     layers: list[Layer] = []
     for layer in graph.layers:
         quantised: Layer
@@ -60,8 +66,16 @@ def _quantise(graph: Graph, bounds: np.ndarray, sample: np.ndarray, leaf_bits: i
             quantised, slots = _quantise_trees(layer, slots, leaf_bits)
         elif isinstance(layer, Lstm):
             quantised = layer.rounded()
-            reach = np.tile([-INT8_MAX - 1, INT8_MAX], (layer.size, 1))
-            slots = slots.extended(np.ones(layer.size), np.zeros(layer.size), reach, quantised)
+            slots = slots.with_counts(quantised, INT8_MAX + 1)
+        elif isinstance(layer, Switch):
+            groups = [
+                replace(
+                    group, branches=tuple(_quantise(branch, slots, leaf_bits) for branch in group.branches)
+                )
+                for group in layer.groups
+            ]
+            quantised = Switch(tuple(groups))
+            slots = slots.with_counts(quantised)
         else:
             quantised, slots = _quantise_linear(layer, slots)
         layers.append(quantised)
@@ -100,8 +114,7 @@ def _quantise_linear(linear: Linear, slots: _Slots) -> tuple[Linear, _Slots]:
     rows = zip(linear.weights * slots.scale, linear.bias + linear.weights @ slots.offset, strict=True)
     weights, bias, shift = zip(*(_quantise_row(*row, slots) for row in rows), strict=True)
     quantised = Linear(np.array(weights, np.int16), np.array(bias, np.int32), np.array(shift, np.uint8))
-    bounds = np.tile([-INT16_MAX, INT16_MAX], (linear.size, 1))
-    return quantised, slots.extended(np.ones(linear.size), np.zeros(linear.size), bounds, quantised)
+    return quantised, slots.with_counts(quantised)
 
 
 def _quantise_row(weights: np.ndarray, bias: float, slots: _Slots) -> tuple[np.ndarray, int, int]:

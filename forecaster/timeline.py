@@ -18,6 +18,9 @@ class Event(IntFlag):
     WRONG_CADENCE = 4
     IGNORED = 8
     SPIKE = 16
+    MODEL_FAILED = 32
+    UNFAMILIAR = 64
+    NO_CLOCK = 128
 
 
 class Beat(IntEnum):
@@ -28,7 +31,7 @@ class Beat(IntEnum):
     RESTART = 2
 
 
-_RESTARTED, _BRIDGED, _WRONG_CADENCE, _IGNORED, _ = (int(event) for event in Event)
+_RESTARTED, _BRIDGED, _WRONG_CADENCE, _IGNORED, *_ = (int(event) for event in Event)
 
 
 @dataclass(frozen=True)

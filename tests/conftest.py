@@ -2,6 +2,7 @@ import pytest
 from hypothesis import settings
 from support.logs import dataset_of, sample_log
 
+from fieldcast.trainer.job import Job
 from fieldcast.trainer.training import fit_bundle
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -18,7 +19,7 @@ def dataset():
 def bundles(dataset):
     class Trained(dict):
         def __missing__(self, model):
-            self[model] = fit_bundle(dataset, model)
+            self[model] = fit_bundle(Job(dataset), model)
             return self[model]
 
     return Trained()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.ndimage import minimum_filter1d
 
 from fieldcast.forecaster.bundle import Split
 from fieldcast.forecaster.channels import Channel
@@ -12,6 +13,7 @@ from fieldcast.forecaster.cleaning import Signals, clean
 from fieldcast.forecaster.errors import InputError
 from fieldcast.forecaster.frontend import DERIVED_FROM, FrontEnd
 from fieldcast.forecaster.intmath import MAGNUS_B, MAGNUS_C
+from fieldcast.forecaster.outputs import CHANCES
 from fieldcast.forecaster.timeline import TIME_MASK
 from fieldcast.trainer.reader.log import StationLog
 from fieldcast.trainer.scenarios import Scenario, degrade
@@ -69,6 +71,7 @@ class Dataset:
     log: StationLog
     front_end: FrontEnd
     blocks: Blocks
+    sites: np.ndarray | None = None  # per row, where several stations are pooled
 
     @cached_property
     def times(self) -> np.ndarray:
@@ -101,16 +104,40 @@ class Dataset:
         rows = self.undegraded.timeline.row_ahead(horizon)
         return np.where(rows >= 0, values[rows], np.nan)
 
+    def extreme_ahead(self, chance: str, horizon: int) -> np.ndarray:
+        """For each row, the lowest temperature (frost) or the highest rain rate within the horizon."""
+        timeline, values = self.undegraded.timeline, self.truth[CHANCES[chance]]
+        sign = 1 if chance == "frost" else -1
+        ticks = np.nan_to_num(timeline.spread(sign * values, np.nan), nan=np.inf)
+        lowest = minimum_filter1d(ticks, horizon, origin=(horizon - 1) // 2)  # of the ticks up to each one
+        return self.ahead(np.where(np.isnan(values), np.nan, sign * lowest[timeline.row_tick]), horizon)
+
+    def check_scenario(self, scenario: Scenario) -> None:
+        if scenario.channel not in (None, *(channel.name for channel in self.front_end.inputs)):
+            raise InputError(
+                f"The scenario {scenario.name} hits {scenario.channel}, which the model does not read. "
+                f"Name one, as in dead:channel={self.front_end.inputs[0].name}."
+            )
+
     def readings(self, scenario: Scenario, seed: int) -> np.ndarray:
+        self.check_scenario(scenario)
         values = {}
         for channel in self.front_end.inputs:
-            known = self.truth[channel.name][self.blocks.training]
-            known = known[~np.isnan(known)] if np.isfinite(known).any() else np.zeros(1)
+            known = self._training_readings(channel)
             values[channel.name] = degrade(self.log.values[channel.name], channel, known, scenario, seed)
         return self.front_end.encode(values)
 
     def describe_splits(self) -> tuple[Split, ...]:
         return tuple(self._describe(name, rows) for name, rows in vars(self.blocks).items())
+
+    def _training_readings(self, channel: Channel) -> np.ndarray:
+        """They size the faults. A difference between sites is no part of that."""
+        values = self.truth[channel.name][self.blocks.training]
+        known = ~np.isnan(values)
+        if self.sites is None or channel.circular or not known.any():
+            return values[known] if known.any() else np.zeros(1)
+        sites = self.sites[self.blocks.training][known]
+        return values[known] - (np.bincount(sites, values[known]) / np.maximum(np.bincount(sites), 1))[sites]
 
     def _describe(self, name: str, rows: slice) -> Split:
         times = self.log.times[rows].astype("datetime64[s]")
@@ -121,7 +148,7 @@ class Dataset:
             ranges[channel] = (
                 (round(float(known.min()), 2), round(float(known.max()), 2)) if len(known) else None
             )
-        return Split(name, len(times), str(times[0]), str(times[-1]), months, ranges)
+        return Split(name, len(times), str(times.min()), str(times.max()), months, ranges)
 
     def _derive(self, channel: Channel, truth: dict[str, np.ndarray]) -> np.ndarray:
         if channel.name == "rain_daily":

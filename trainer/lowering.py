@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fieldcast.forecaster.errors import CheckError
-from fieldcast.forecaster.graph import LEAF, Graph, Layer, Linear, Trees
+from fieldcast.forecaster.graph import LEAF, Graph, Group, Layer, Linear, Switch, Trees
 
 _CHECKED_ROWS = 500
 
@@ -19,6 +20,10 @@ class Tree:
     slot: np.ndarray
     value: np.ndarray
     right: np.ndarray
+
+    @cached_property
+    def depth(self) -> int:
+        return int(_join([(self,)]).depths().max())
 
 
 @dataclass(frozen=True)
@@ -34,14 +39,92 @@ class Formula:
         weights = {slot: self.weights.get(slot, 0) + other.weights.get(slot, 0) for slot in slots}
         return Formula(self.bias + other.bias, weights, self.trees + other.trees)
 
+    def __mul__(self, factor: float) -> "Formula":
+        trees = tuple(
+            replace(tree, value=np.where(tree.slot == LEAF, factor, 1) * tree.value) for tree in self.trees
+        )
+        return Formula(
+            self.bias * factor, {slot: weight * factor for slot, weight in self.weights.items()}, trees
+        )
+
+    @property
+    def columns(self) -> list[int]:
+        """The inputs that it reads."""
+        return sorted({*self.weights, *(slot for tree in self.trees for slot in tree.slot.tolist())} - {LEAF})
+
     def evaluate(self, inputs: np.ndarray) -> np.ndarray:
-        return assemble([self], inputs.shape[1]).evaluate(inputs)[:, 0]
+        return evaluate_all([self], inputs)[0]
 
     def reading(self, columns: Sequence[int]) -> "Formula":
         """The same formula over a wider vector, in which its own inputs stand at `columns`."""
         lookup = np.array([*columns, LEAF])
         trees = tuple(replace(tree, slot=lookup[tree.slot]) for tree in self.trees)
         return Formula(self.bias, {columns[slot]: weight for slot, weight in self.weights.items()}, trees)
+
+
+@dataclass(frozen=True)
+class Tiered:
+    """Results whose formulas depend on the tier in the input `gate`."""
+
+    gate: int
+    branches: dict[tuple[int, ...], list[Formula]]  # by the tiers that take each
+    results: list[int]  # their positions among the graph's outputs
+
+
+def evaluate_all(formulas: Sequence[Formula], inputs: np.ndarray) -> np.ndarray:
+    """A row of results for each formula. A tree that several share is walked once."""
+    results = np.empty((len(formulas), len(inputs)))
+    trees = {id(tree): tree for formula in formulas for tree in formula.trees}
+    walked = (
+        dict(zip(trees, _join([(tree,) for tree in trees.values()]).evaluate(inputs).T, strict=True))
+        if trees
+        else {}
+    )
+    for row, formula in zip(results, formulas, strict=True):
+        row[:] = formula.bias + inputs[:, list(formula.weights)] @ np.array(
+            list(formula.weights.values()), float
+        )
+        for tree in formula.trees:
+            row += walked[id(tree)]
+    return results
+
+
+def assemble_switch(parts: Sequence[Tiered], features: int, lead: tuple[Layer, ...] = ()) -> Graph:
+    """Inputs past the features are the last results of `lead`, which is dropped if none is read."""
+    every = [formula for part in parts for formulas in part.branches.values() for formula in formulas]
+    lead = lead if any(column >= features for formula in every for column in formula.columns[-1:]) else ()
+    slots = features + sum(layer.size for layer in lead)
+    columns = [*range(features), *range(slots - lead[-1].size if lead else slots, slots)]
+
+    def branch(formulas: list[Formula]) -> Graph:
+        return assemble([formula.reading(columns) for formula in formulas] if lead else formulas, slots)
+
+    gated, plain = (
+        [part for part in parts if (len(part.branches) > 1) == wanted] for wanted in (True, False)
+    )
+    groups = []
+    for part in gated:
+        route = {tier: number for number, tiers in enumerate(part.branches) for tier in tiers}
+        groups.append(
+            Group(
+                tuple(map(branch, part.branches.values())),
+                part.gate,
+                tuple(route[tier] for tier in sorted(route)),
+            )
+        )
+    if plain:
+        groups.append(
+            Group(
+                (
+                    branch(
+                        [each for part in plain for formulas in part.branches.values() for each in formulas]
+                    ),
+                )
+            )
+        )
+    switch = Switch(tuple(groups))
+    order = np.argsort([result for part in gated + plain for result in part.results])
+    return Graph(features, (*lead, switch), tuple((slots + switch.scratch + order).tolist()))
 
 
 def assemble(formulas: Sequence[Formula], inputs: int) -> Graph:
@@ -57,7 +140,7 @@ def assemble(formulas: Sequence[Formula], inputs: int) -> Graph:
 
 
 def lower_boosting(model: Any, sample: np.ndarray) -> Formula:
-    """A HistGradientBoostingRegressor."""
+    """A HistGradientBoostingRegressor, or the log-odds of a binary HistGradientBoostingClassifier."""
     trees = []
     for (predictor,) in model._predictors:
         nodes = predictor.nodes
@@ -89,7 +172,8 @@ def lower_scaled_linear(pipeline: Any, sample: np.ndarray) -> Formula:
 
 def _checked(formula: Formula, model: Any, sample: np.ndarray) -> Formula:
     rows = sample[:: len(sample) // _CHECKED_ROWS + 1]
-    if not np.allclose(formula.evaluate(rows), model.predict(rows), rtol=1e-6, atol=1e-4):
+    expected = getattr(model, "decision_function", model.predict)(rows)
+    if not np.allclose(formula.evaluate(rows), expected, rtol=1e-6, atol=1e-4):
         raise CheckError(
             f"The graph made from {type(model).__name__} does not predict as it does. This release of "
             "scikit-learn may store it differently: install the one in Fieldcast's constraints.txt."

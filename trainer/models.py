@@ -1,64 +1,84 @@
 """The model registry."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-
-from joblib import Parallel, delayed
-from threadpoolctl import ThreadpoolController
 
 from fieldcast.forecaster.errors import InputError
 from fieldcast.forecaster.features import Feature
 from fieldcast.forecaster.frontend import FrontEnd
 from fieldcast.forecaster.graph import Graph
 from fieldcast.trainer import compact, published, recurrent
+from fieldcast.trainer.auto.fitting import fit_auto
+from fieldcast.trainer.auto.monitors import with_monitors
+from fieldcast.trainer.job import Fitted, Job, Progress, finish, in_parallel, probe_rows
 from fieldcast.trainer.lowering import Formula, assemble
-from fieldcast.trainer.problem import Problem, Target
-
-Progress = Callable[[float], None]  # told each share of the work that is done
+from fieldcast.trainer.problem import Problem, Target, pose
 
 
 @dataclass(frozen=True)
-class Recipe:
-    features: Callable[[FrontEnd], tuple[Feature, ...]]
-    fit: Callable[[Problem, Progress], Graph]
-    as_published: bool = False  # predicts levels, and fills long outages with the training mean
+class Model:
+    fit: Callable[[Job], list[Fitted]]  # the best first, then any fallbacks
     keras: bool = False
     slow: bool = False  # too slow to retrain for each scenario unasked
 
 
+@dataclass(frozen=True)
+class Recipe:
+    """A model that is one fit on one scenario."""
+
+    features: Callable[[FrontEnd], tuple[Feature, ...]]
+    fit: Callable[[Problem, Progress], Graph]
+    as_published: bool = False  # predicts levels, and fills long outages with the training mean
+    monitored: bool = False
+
+    def __call__(self, job: Job) -> list[Fitted]:
+        front_end = replace(job.dataset.front_end, fill_outages=self.as_published)
+        if self.monitored:
+            front_end = replace(with_monitors(front_end, job.dataset, job.seed), gappy=published.GAPPY)
+        problem = pose(job, front_end, self.features(front_end), job.scenario)
+        graph = self.fit(problem, job.progress)
+        rows = probe_rows(problem.targets[0].final)
+        return [
+            finish(
+                front_end,
+                problem.features,
+                job.horizons,
+                graph,
+                problem.inputs[rows],
+                problem.errors(graph, rows),
+            )
+        ]
+
+
 def each_target(fit: Callable[[Problem, Target], Formula]) -> Callable[[Problem, Progress], Graph]:
-    """A thread for each target, and none inside: nested pools stall, and their sums depend on the machine."""
-
     def fit_all(problem: Problem, progress: Progress) -> Graph:
-        pools = ThreadpoolController()
-
-        def fit_one(target: Target) -> Formula:
-            with pools.limit(limits=1, user_api="openmp"):  # OpenMP keeps its limit per thread
-                formula = fit(problem, target)
-            progress(1 / len(problem.targets))
-            return formula
-
-        with pools.limit(limits=1, user_api="blas"):
-            formulas = Parallel(-1, backend="threading")(map(delayed(fit_one), problem.targets))
-        return assemble(formulas, len(problem.features))
+        return assemble(in_parallel(partial(fit, problem), problem.targets, progress), len(problem.features))
 
     return fit_all
 
 
+def _lstm(window: int) -> Model:
+    return Model(
+        Recipe(recurrent.features, partial(recurrent.fit_lstm, window=window)), keras=True, slow=True
+    )
+
+
 MODELS = {
-    "ridge": Recipe(compact.features, each_target(compact.fit_ridge)),
-    "hgb": Recipe(compact.features, each_target(compact.fit_hgb)),
-    "lstm": Recipe(
-        recurrent.features, partial(recurrent.fit_lstm, window=recurrent.WINDOW), keras=True, slow=True
+    "auto": Model(fit_auto, slow=True),
+    "ridge": Model(Recipe(compact.features, each_target(compact.fit_ridge))),
+    "hgb": Model(Recipe(compact.features, each_target(compact.fit_hgb))),
+    "lstm": _lstm(recurrent.WINDOW),
+    "lstm-stream": _lstm(0),
+    "paper-ridge": Model(Recipe(published.features, each_target(published.fit_ridge), as_published=True)),
+    "paper-hgb": Model(Recipe(published.features, each_target(published.fit_hgb), as_published=True)),
+    "paper-switch": Model(
+        Recipe(published.switch_features, published.fit_switch, as_published=True, monitored=True), slow=True
     ),
-    "lstm-stream": Recipe(recurrent.features, partial(recurrent.fit_lstm, window=0), keras=True, slow=True),
-    "paper-ridge": Recipe(published.features, each_target(published.fit_ridge), as_published=True),
-    "paper-hgb": Recipe(published.features, each_target(published.fit_hgb), as_published=True),
 }
 
 
-def get_recipe(name: str) -> Recipe:
+def get_model(name: str) -> Model:
     if name not in MODELS:
         raise InputError(f"There is no model {name!r}. Choose from {', '.join(MODELS)}.")
     if MODELS[name].keras:

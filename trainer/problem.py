@@ -8,8 +8,11 @@ from fieldcast.forecaster.cleaning import WARM_UP, Status, clean
 from fieldcast.forecaster.errors import InputError
 from fieldcast.forecaster.features import Feature, evaluate_features
 from fieldcast.forecaster.frontend import Component, FrontEnd, components_of
+from fieldcast.forecaster.graph import Graph
 from fieldcast.forecaster.intmath import UNIT_VECTOR
 from fieldcast.trainer.dataset import Dataset
+from fieldcast.trainer.job import Job
+from fieldcast.trainer.scenarios import Scenario
 
 MIN_EXAMPLES = 50
 
@@ -39,23 +42,23 @@ class Problem:
     targets: tuple[Target, ...]  # in the order of the graph's outputs
     seed: int
 
+    def errors(self, graph: Graph, rows: np.ndarray) -> np.ndarray:
+        """The graph's mean error on each target, in counts."""
+        wanted = np.column_stack([target.values[rows] for target in self.targets])
+        results = graph.evaluate(self.inputs[rows, : graph.inputs])[:, : len(self.targets)]
+        return np.ma.masked_invalid(np.abs(results - wanted)).mean(axis=0).filled(0)
+
 
 def pose(
-    dataset: Dataset,
-    front_end: FrontEnd,
-    readings: np.ndarray,
-    features: tuple[Feature, ...],
-    horizons: tuple[int, ...],
-    *,
-    as_change: bool,
-    refit: bool,
-    seed: int,
+    job: Job, front_end: FrontEnd, features: tuple[Feature, ...], scenario: Scenario, strict: bool = True
 ) -> Problem:
-    signals = clean(front_end, dataset.times, readings)
+    """Targets are levels for a front end that fills outages, as published, and otherwise changes."""
+    dataset, as_change = job.dataset, not front_end.fill_outages
+    signals = clean(front_end, dataset.times, dataset.readings(scenario, job.seed))
     row_tick, blocks = signals.timeline.row_tick, dataset.blocks
     truth = _truth_in_counts(dataset)
     targets = []
-    for horizon in horizons:
+    for horizon in job.horizons:
         target_row = signals.timeline.row_ahead(horizon)
         for name, component in front_end.components.items():
             values = dataset.ahead(truth[name], horizon) - (
@@ -67,16 +70,16 @@ def pose(
                 rows[(rows >= block.start) & (target_row[rows] < block.stop)]
                 for block in (blocks.training, blocks.validation)
             )
-            if len(training) < MIN_EXAMPLES:
+            if strict and len(training) < MIN_EXAMPLES:
                 raise InputError(
                     f"Too little data: {component.channel} has {len(training)} training examples at horizon "
                     f"{horizon}, and at least {MIN_EXAMPLES} are needed. Each takes {WARM_UP + horizon} "
                     "readings without a gap. Leave the channel out with --channel, or resample with --every."
                 )
-            final = rows[rows >= blocks.training.start] if refit else training
+            final = rows[rows >= blocks.training.start] if job.refit else training
             targets.append(Target(component, horizon, values, training, validation, final))
     inputs = evaluate_features(front_end, features, signals)
-    return Problem(features, inputs, signals.timeline.beats, tuple(targets), seed)
+    return Problem(features, inputs, signals.timeline.beats, tuple(targets), job.seed)
 
 
 def _truth_in_counts(dataset: Dataset) -> dict[str, np.ndarray]:

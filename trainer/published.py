@@ -1,5 +1,7 @@
 """The models of the robustness benchmark, with its features and settings."""
 
+from dataclasses import replace
+
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge
@@ -7,10 +9,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fieldcast.forecaster.features import Feature
-from fieldcast.forecaster.frontend import FrontEnd
-from fieldcast.trainer.lowering import Formula, lower_boosting, lower_scaled_linear
+from fieldcast.forecaster.frontend import FrontEnd, components_of
+from fieldcast.forecaster.graph import Graph
+from fieldcast.trainer.job import Progress, in_parallel
+from fieldcast.trainer.lowering import Formula, Tiered, assemble_switch, lower_boosting, lower_scaled_linear
 from fieldcast.trainer.problem import Problem, Target
 
+GAPPY = 29  # of 255: the switch enters HGB above 17% missing, between the paper's 15% and 20%
 _LAGS = [("lag", lag) for lag in range(6)]
 _WINDOWS = [(kind, window) for window in (3, 6, 12) for kind in ("mean", "std")]
 
@@ -33,3 +38,25 @@ def fit_hgb(problem: Problem, target: Target) -> Formula:
         max_iter=100, learning_rate=0.1, max_leaf_nodes=31, l2_regularization=0.0, random_state=problem.seed
     )
     return lower_boosting(model.fit(inputs, target.values[target.final]), inputs)
+
+
+def switch_features(front_end: FrontEnd) -> tuple[Feature, ...]:
+    gates = (Feature("tier", components_of(channel)[0].name) for channel in front_end.channels.values())
+    return (*features(front_end), *gates)
+
+
+def fit_switch(problem: Problem, progress: Progress) -> Graph:
+    """What the paper proposes: Ridge while a channel's readings are good, and HGB once they are not."""
+    gates = [column for column, feature in enumerate(problem.features) if feature.kind == "tier"]
+    plain = replace(problem, inputs=problem.inputs[:, : gates[0]])
+    pairs = in_parallel(
+        lambda target: (fit_ridge(plain, target), fit_hgb(plain, target)), problem.targets, progress
+    )
+    parts = []
+    for gate, channel in zip(
+        gates, dict.fromkeys(target.component.channel for target in problem.targets), strict=True
+    ):
+        results = [at for at, target in enumerate(problem.targets) if target.component.channel == channel]
+        fast, robust = ([pairs[at][tier] for at in results] for tier in (0, 1))
+        parts.append(Tiered(gate, {(0,): fast, (1, 2, 3): robust}, results))
+    return assemble_switch(parts, len(problem.features))

@@ -40,7 +40,7 @@ def require_tensorflow() -> None:
 
 def features(front_end: FrontEnd) -> tuple[Feature, ...]:
     """Differences, because int8 steps over absolute temperatures are coarser than the error to beat."""
-    return tuple(Feature("change", name, 1) for name in front_end.components)
+    return tuple(Feature("step", name) for name in front_end.components)
 
 
 def fit_lstm(problem: Problem, progress: Callable[[float], None], *, window: int) -> Graph:

@@ -1,19 +1,36 @@
 """The scenario table, and the faults that it puts into raw readings."""
 
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
+from scipy.signal import lfilter
 
 from fieldcast.forecaster.channels import Channel
+from fieldcast.forecaster.cleaning import latest_where
 from fieldcast.forecaster.errors import InputError
+
+EPISODE = 288  # readings for which a fault that comes and goes keeps its state
+MEAN_BURST = 12  # readings
+WANDER_TIME = 12  # readings
+SPIKE_SIZES = (2, 8)
 
 
 @dataclass(frozen=True)
 class Scenario:
+    """Sizes are fractions of each component's standard deviation in training."""
+
     name: str
-    missing: float = 0.0  # the share of readings lost
-    noise: float = 0.0  # sigma, as a fraction of each component's standard deviation in training
+    missing: float = 0.0  # the share of readings lost, one by one
+    noise: float = 0.0  # sigma of white noise
+    bursts: float = 0.0  # the share lost in runs
+    spikes: float = 0.0  # the share thrown far off
+    wander: float = 0.0  # sigma of self-correlated (Ornstein-Uhlenbeck) noise
+    drift: float = 0.0  # the offset that builds up over each episode
+    dead: float = 0.0  # the share of episodes without readings
+    stuck: float = 0.0  # the share of episodes in which the reading does not move
+    timeline: float = 1.0  # the share of episodes in which the faults are on, for each channel apart
+    channel: str | None = None  # the only channel hit
 
 
 SCENARIOS = {
@@ -23,50 +40,100 @@ SCENARIOS = {
         Scenario("missing", missing=0.20),
         Scenario("noise", noise=0.05),
         Scenario("combined", missing=0.20, noise=0.10),
+        Scenario("bursts", bursts=0.10),
+        Scenario("dead", dead=1.0, channel="humidity"),
+        Scenario("stuck", stuck=0.5, channel="humidity"),
+        Scenario("drift", drift=0.5),
+        Scenario("spikes", spikes=0.01),
+        Scenario("wander", wander=0.10),
+        Scenario("timeline", missing=0.20, noise=0.10, timeline=0.5),
     )
 }
-_LEVELS = ("missing", "noise")
+_LEVELS = [field.name for field in fields(Scenario) if isinstance(field.default, float)]
 
 
 def parse_scenario(text: str) -> Scenario:
-    """A name, with or without levels: `noise`, `missing:30%`, `combined:noise=0.05,missing=0.1`."""
+    """A name, with or without settings: `noise`, `missing:30%`, `combined:noise=0.05,channel=pressure`."""
     text = text.lower().replace(" ", "")
     name, _, settings = text.partition(":")
     if name not in SCENARIOS:
         raise InputError(f"There is no scenario {name!r}. Choose from {', '.join(SCENARIOS)}.")
-    levels = {}
+    scenario = replace(SCENARIOS[name], name=text)
     for setting in filter(None, settings.split(",")):
-        fault, _, level = setting.rpartition("=")
+        fault, _, value = setting.rpartition("=")
+        if fault == "channel":
+            scenario = replace(scenario, channel=value)
+            continue
         try:
-            levels[fault or name] = float(level[:-1]) / 100 if level.endswith("%") else float(level)
+            level = float(value[:-1]) / 100 if value.endswith("%") else float(value)
         except ValueError:
-            levels[fault or name] = np.nan
-    if not all(fault in _LEVELS and 0 <= level < 1 for fault, level in levels.items()):
-        raise InputError(
-            f"Cannot read the scenario {text!r}. Levels run from 0 to below 1, as in missing:0.3 or "
-            "combined:noise=0.05,missing=0.1."
-        )
-    return replace(SCENARIOS[name], name=text, **levels)
+            level = np.nan
+        if (fault or name) not in _LEVELS or not 0 <= level <= 1:
+            raise InputError(
+                f"Cannot read the scenario {text!r}. Levels run from 0 to 1, as in missing:0.3 or "
+                "combined:noise=0.05,missing=0.1."
+            )
+        scenario = replace(scenario, **{fault or name: level})  # type: ignore[arg-type]
+    return scenario
+
+
+def _stream(seed: int, *names: str) -> np.random.Generator:
+    """One for each channel and fault, so that none depends on which others are in use."""
+    return np.random.default_rng([seed, *(zlib.crc32(name.encode()) for name in names)])
+
+
+def _episodes(rows: int, share: float, random: np.random.Generator) -> np.ndarray:
+    """Evenly spread, from a random phase, so that even a short log meets both states."""
+    episode = (np.arange(rows) + random.integers(100 * EPISODE)) // EPISODE
+    return np.floor((episode + 1) * share) > np.floor(episode * share)
+
+
+def faults_on(rows: int, channel: str, scenario: Scenario, seed: int) -> np.ndarray:
+    """The rows at which the scenario applies to the channel."""
+    hit = scenario.channel in (None, channel)
+    return _episodes(rows, scenario.timeline * hit, _stream(seed, channel, "timeline"))
 
 
 def degrade(
     values: np.ndarray, channel: Channel, training: np.ndarray, scenario: Scenario, seed: int
 ) -> np.ndarray:
     """One channel's readings under the scenario. `training` holds its good training readings."""
-    # A stream for each channel, so that its faults do not depend on which others are in use.
-    random = np.random.default_rng([seed, zlib.crc32(channel.name.encode())])
-    lost = random.random(len(values)) < scenario.missing
+    rows, random = len(values), _stream(seed, channel.name)
+    lost = random.random(rows) < scenario.missing
 
-    def noisy(signal: np.ndarray, reference: np.ndarray) -> np.ndarray:
-        return signal + random.normal(0, scenario.noise * reference.std(), len(signal))
+    def disturbed(signal: np.ndarray, reference: np.ndarray) -> np.ndarray:
+        return signal + reference.std() * _errors(rows, scenario, random)
 
-    if scenario.noise and channel.circular:
+    if not channel.circular:
+        faulty = disturbed(values, training)
+    elif scenario.noise or scenario.wander or scenario.drift or scenario.spikes:
         east, north = (
-            noisy(part(np.radians(values)), part(np.radians(training))) for part in (np.sin, np.cos)
+            disturbed(part(np.radians(values)), part(np.radians(training))) for part in (np.sin, np.cos)
         )
-        values = np.where(
+        faulty = np.where(
             np.isnan(channel.in_range(values)), values, np.degrees(np.arctan2(east, north)) % 360
         )
-    elif scenario.noise:
-        values = noisy(values, training)
-    return np.where(lost, np.nan, values)
+    else:
+        faulty = values
+    if scenario.stuck:
+        faulty = faulty[latest_where(~_episodes(rows, scenario.stuck, _stream(seed, channel.name, "stuck")))]
+    if scenario.bursts:
+        bursts = _stream(seed, channel.name, "bursts")
+        run = np.cumsum(bursts.random(rows) < 1 / MEAN_BURST)
+        lost |= (bursts.random(run[-1] + 1) < scenario.bursts)[run]
+    if scenario.dead:
+        lost |= _episodes(rows, scenario.dead, _stream(seed, channel.name, "dead"))
+    return np.where(faults_on(rows, channel.name, scenario, seed), np.where(lost, np.nan, faulty), values)
+
+
+def _errors(rows: int, scenario: Scenario, random: np.random.Generator) -> np.ndarray:
+    errors = random.normal(0, scenario.noise, rows) if scenario.noise else np.zeros(rows)
+    if scenario.wander:
+        kept = np.exp(-1 / WANDER_TIME)
+        errors += lfilter([np.sqrt(1 - kept**2)], [1, -kept], random.normal(0, scenario.wander, rows))
+    if scenario.drift:
+        errors += scenario.drift * random.choice([-1, 1]) * (np.arange(rows) % EPISODE) / EPISODE
+    if scenario.spikes:
+        sizes = random.uniform(*SPIKE_SIZES, rows) * random.choice([-1, 1], rows)
+        errors += sizes * (random.random(rows) < scenario.spikes)
+    return errors

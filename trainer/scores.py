@@ -9,6 +9,7 @@ from fieldcast.forecaster.channels import Channel
 from fieldcast.forecaster.cleaning import Signals, Status, clean, latest_where
 from fieldcast.forecaster.forecaster import Forecaster
 from fieldcast.forecaster.frontend import components_of
+from fieldcast.forecaster.outputs import SPREAD
 from fieldcast.trainer.dataset import Dataset
 from fieldcast.trainer.scenarios import Scenario
 
@@ -24,6 +25,8 @@ class Score:
     r2: float | None = None
     persistence_mae: float | None = None
     skill: float | None = None  # the share of persistence's MAE removed
+    coverage: float | None = None  # the share of measurements within the spread of the forecast
+    spread: float | None = None  # its mean
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Comparison:
     forecast: np.ndarray  # NaN where the node abstained
     persistence: np.ndarray
     lost: np.ndarray  # the reading was missing, impossible or a spike
+    spread: np.ndarray | None = None
 
     def score(self) -> Score:
         known = ~np.isnan(self.truth)
@@ -48,7 +52,13 @@ class Comparison:
         error = self._distance(forecast, truth)
         mae, naive = float(error.mean()), float(self._distance(persistence, truth).mean())
         rmse, skill = float(np.sqrt((error**2).mean())), 1 - mae / naive if naive else None
-        return Score(len(truth), int(abstained.sum()), mae, rmse, self._r2(forecast, truth), naive, skill)
+        score = Score(len(truth), int(abstained.sum()), mae, rmse, self._r2(forecast, truth), naive, skill)
+        if self.spread is None or abstained.all():
+            return score
+        spread = self.spread[known][~abstained]
+        # Half a count, because the measurement reaches the node rounded.
+        inside = error[~abstained] <= spread + 0.5 / self.channel.scale
+        return replace(score, coverage=float(inside.mean()), spread=float(spread.mean()))
 
     def _distance(self, forecast: np.ndarray, truth: np.ndarray) -> np.ndarray:
         return np.abs((forecast - truth + 180) % 360 - 180 if self.channel.circular else forecast - truth)
@@ -69,6 +79,11 @@ def compare(
     rows = scored.stop - scored.start
     times = dataset.times[scored.stop - len(readings) : scored.stop]
     signals = clean(replace(model.front_end, fill_outages=False), times, readings)
+    spreads = {
+        (output.channel.name, output.horizon): output.to_values(column[-rows:])
+        for output, column in zip(model.outputs, values.T, strict=True)
+        if output.kind == SPREAD
+    }
     return [
         Comparison(
             output.channel,
@@ -78,21 +93,20 @@ def compare(
             output.channel.to_values(column[-rows:]),
             _latest_reading(output.channel, signals, readings, model)[-rows:],
             _lost(signals, output.channel)[-rows:],
+            spreads.get((output.channel.name, output.horizon)),
         )
-        for output, column in zip(model.outputs, values.T, strict=True)
+        for output, column in zip(model.value_outputs, values.T, strict=False)
     ]
 
 
-def compare_on_host(dataset: Dataset, model: Forecaster, scenario: Scenario, seed: int) -> list[Comparison]:
+def score_on_host(dataset: Dataset, model: Forecaster, scenario: Scenario, seed: int) -> list[Score]:
     """What a replay of the test block would give."""
     rows = dataset.blocks.replayed
     readings = dataset.readings(scenario, seed)[rows]
     values = model.forecast(dataset.times[rows], readings).values
-    return compare(dataset, model, readings, values, dataset.blocks.test)
-
-
-def score_on_host(dataset: Dataset, model: Forecaster, scenario: Scenario, seed: int) -> list[Score]:
-    return [comparison.score() for comparison in compare_on_host(dataset, model, scenario, seed)]
+    return [
+        comparison.score() for comparison in compare(dataset, model, readings, values, dataset.blocks.test)
+    ]
 
 
 def _lost(signals: Signals, channel: Channel) -> np.ndarray:

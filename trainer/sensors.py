@@ -16,6 +16,8 @@ MAX_CHANNELS = 16
 MAX_CADENCE_S = 31 * 86400
 _DEW_POINT_FORMULA_RANGE = (-100, 80)
 _USER_COUNTS = 30000
+_GLITCH_SHARE = 0.0005
+_UNFLAGGED = ("wind_direction", "rain_rate", "rain_daily")  # any direction, and any shower, is ordinary
 
 Limits = Mapping[str, tuple[float, float]]
 
@@ -57,7 +59,7 @@ def plan_front_end(
         utc_offset_s=log.utc_offset_s,
         rain_day_start_s=rain_day_start_s,
     )
-    return _with_fills(front_end, log, training), notes
+    return _with_statistics(front_end, log, training), notes
 
 
 def _check_limits(limits: Limits, log: StationLog) -> None:
@@ -103,11 +105,26 @@ def _user_channel(name: str, values: np.ndarray, limits: Limits) -> Channel:
     return Channel(name, "", low, high, scale, offset)
 
 
-def _with_fills(front_end: FrontEnd, log: StationLog, training: slice) -> FrontEnd:
+def _with_statistics(front_end: FrontEnd, log: StationLog, training: slice) -> FrontEnd:
     unfilled = replace(front_end, fills=dict.fromkeys(front_end.components, 0))
     signals = clean(unfilled, log.times[training], front_end.encode(log.values)[training])
-    fills = {}
+    fills, familiar = {}, {}
     for name, component in front_end.components.items():
         valid = signals.values[name][signals.tracks[component.channel].status != Status.INVALID]
         fills[name] = round(valid.mean()) if len(valid) else component.low
-    return replace(front_end, fills=fills)
+        if component.channel not in _UNFLAGGED:
+            least, greatest = np.quantile(valid, [_GLITCH_SHARE, 1 - _GLITCH_SHARE]) if len(valid) else (0, 0)
+            margin = (greatest - least) / 2
+            familiar[name] = (
+                max(round(least - margin), component.low),
+                min(round(greatest + margin), component.high),
+            )
+    # A bound that the possible range already sets needs no check.
+    parts = front_end.components
+    inputs = {channel.name for channel in front_end.inputs}
+    familiar = {
+        name: span
+        for name, span in familiar.items()
+        if name in inputs and span != (parts[name].low, parts[name].high)
+    }
+    return replace(front_end, fills=fills, familiar=familiar)

@@ -45,7 +45,8 @@ def as_svg(figure: Figure) -> str:
 
 def draw_all(report: Report) -> dict[str, str]:
     with matplotlib.rc_context(STYLE):
-        return {draw.__name__: as_svg(draw(report)) for draw in (forecasts, skill, latency, memory)}
+        drawings = [forecasts, skill, latency, memory, *([front] if report.search else [])]
+        return {draw.__name__: as_svg(draw(report)) for draw in drawings}
 
 
 def _colour(at: int) -> str:
@@ -58,7 +59,36 @@ def _legend(figure: Figure, panels: np.ndarray) -> None:
         for axes in panels
         for handle, text in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    figure.legend(entries.values(), entries.keys(), loc="outside upper left", ncols=min(len(entries), 6))
+    figure.legend(entries.values(), entries.keys(), loc="outside upper left", ncols=min(len(entries), 8))
+
+
+def front(report: Report) -> Figure:
+    """The designs that the search weighed, by their estimated costs."""
+    search = report.search
+    assert search is not None
+    budget, points = search.budgets[0], (*search.front, search.chosen)
+    errors = np.array([point.error for point in points])
+    figure, panels = canvas(1, 2, 2.4, sharey=True)
+    titles = {"flash_bytes": "flash (B)", "step_count": f"worst step ({budget.unit})"}
+    for axes, (metric, title) in zip(panels, titles.items(), strict=True):
+        costs = np.array([getattr(point, metric) for point in points])
+        order = np.argsort(costs)
+        axes.step(
+            costs[order],
+            np.minimum.accumulate(errors[order]),
+            where="post",
+            color=COLOURS[0],
+            label="best at that cost",
+        )
+        axes.plot(costs, errors, ".", color=FAINT, label="design")
+        axes.plot(costs[-1], errors[-1], "*", color=COLOURS[1], markersize=13, label="chosen")
+        if (limit := getattr(budget, metric)) and limit < 1.2 * costs.max():
+            axes.axvline(limit, color=INK, linestyle="--", linewidth=0.8, label="budget")
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+        axes.set(xlabel=f"estimated {title} on {budget.board}", xlim=(0, None))
+    panels[0].set_ylabel("error over persistence's")
+    _legend(figure, panels)
+    return figure
 
 
 def forecasts(report: Report) -> Figure:
@@ -82,6 +112,9 @@ def forecasts(report: Report) -> Figure:
         marks = {"transform": axes.get_xaxis_transform(), "color": "#c00000", "linewidth": 0.8}
         axes.vlines(made[lost], 0, 0.07, label="reading lost or rejected", **marks)
         axes.plot(due, first.truth[shown], color=INK, linewidth=1.4, label="measured")
+        if first.spread is not None:
+            band = (first.forecast[shown] + sign * first.spread[shown] for sign in (-1, 1))
+            axes.fill_between(due, *band, color=_colour(0), alpha=0.18, linewidth=0, label="90% interval")
         for at, each in enumerate(group):
             axes.plot(
                 due, each.comparisons[0].forecast[shown], color=_colour(at), linewidth=0.9, label=each.model
@@ -97,7 +130,7 @@ def skill(report: Report) -> Figure:
     model = by_scenario[0][0].bundle.forecaster
     names = [
         output.channel.name.replace("_", " ") + f", {duration(output.horizon * model.front_end.cadence_s)}"
-        for output in model.outputs
+        for output in model.value_outputs
     ]
     height = 0.8 + len(names) * (0.12 + 0.09 * len(report.models))
     figure, panels = canvas(1, len(by_scenario), height, sharex=True, sharey=True)

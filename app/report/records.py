@@ -1,18 +1,20 @@
 """What a replay measured, and the report that gathers it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fieldcast.forecaster.bundle import Bundle, Split
+from fieldcast.forecaster.bundle import Budget, Bundle, Search, Split
+from fieldcast.forecaster.timeline import Event
 from fieldcast.hil.energy import estimate_microjoules
 
 if TYPE_CHECKING:
     from fieldcast.hil.build import Firmware
     from fieldcast.hil.replay import Replay
+    from fieldcast.trainer.risk_scores import ChanceScore, SwitchScore
     from fieldcast.trainer.scores import Comparison, Score
 
 
@@ -28,7 +30,11 @@ class Measurement:
     emulated: bool
     state_bytes: int
     wrong_steps: np.ndarray
-    comparisons: list["Comparison"]  # per output
+    budget: Budget
+    tiers: dict[str, np.ndarray]  # per step, for each channel that switches
+    switching: dict[str, "SwitchScore"]
+    comparisons: list["Comparison"] = field(default_factory=list)  # per value
+    chances: list["ChanceScore"] = field(default_factory=list)
     scored_before_refit: bool = False
     retrained: list["Score"] | None = None  # per output, of the model trained on this scenario
 
@@ -48,6 +54,29 @@ class Measurement:
     def scores(self) -> list["Score"]:
         return [comparison.score() for comparison in self.comparisons]
 
+    @property
+    def overruns(self) -> list[str]:
+        return self.budget.overruns(
+            self.firmware.flash_bytes, self.ram_bytes, int(self.replay.step_counts.max())
+        )
+
+    @property
+    def unfamiliar_steps(self) -> int:
+        return int(np.count_nonzero(self.replay.events & Event.UNFAMILIAR))
+
+    @property
+    def switching_cost(self) -> dict[str, float | None]:
+        """The mean step with all channels fast, with any robust, and while one switches."""
+        if not self.tiers:
+            return {}
+        tiers, counts = np.array(list(self.tiers.values())), self.replay.step_counts
+        steps = {
+            "fast": ~tiers.any(axis=0),
+            "robust": tiers.any(axis=0),
+            "switching": np.diff(tiers, prepend=0).any(axis=0),
+        }
+        return {name: float(counts[rows].mean()) if rows.any() else None for name, rows in steps.items()}
+
     def result(self, horizon: int) -> dict[str, Any]:
         """An entry of report.json."""
         firmware, replay = self.firmware, self.replay
@@ -58,7 +87,7 @@ class Measurement:
                 each.channel.name: getattr(score, figure) for each, score in pairs if each.horizon == horizon
             }
 
-        figures = ("mae", "persistence_mae", "skill", "rmse", "r2", "rows", "abstained")
+        figures = ("mae", "persistence_mae", "skill", "rmse", "r2", "rows", "abstained", "coverage", "spread")
         return {
             "model": self.model,
             "backend": self.backend,
@@ -88,6 +117,11 @@ class Measurement:
             if self.scored_before_refit
             else "the board",
             **{figure: by_channel(self.scores, figure) for figure in figures},
+            "unfamiliar_steps": self.unfamiliar_steps,
+            "budget": asdict(self.budget),
+            "chances": {each.kind: asdict(each) for each in self.chances if each.horizon == horizon},
+            "switching": {name: asdict(score) for name, score in self.switching.items()},
+            "step_mean_by_tier": self.switching_cost,
             "retrained_mae": by_channel(self.retrained, "mae") if self.retrained else None,
         }
 
@@ -135,12 +169,17 @@ class Report:
             groups.setdefault(group[0].model, group)
         return groups
 
+    @property
+    def search(self) -> Search | None:
+        return self.measurements[0].bundle.training.search
+
     def to_json(self) -> dict[str, Any]:
         return {
             "passed": self.passed,
             "data": self.source,
             "refit": any(each.bundle.training.refit for each in self.measurements),
             "splits": [asdict(split) for split in self.splits],
+            "search": asdict(self.search) if self.search else None,
             "notes": self.notes,
             "failures": self.failures,
             "results": self.results,

@@ -72,7 +72,7 @@ def held_out(bundles: Sequence[Bundle]) -> Table:
             figure(bundles[0].training.test_mae[at][1]),
             *(figure(bundle.training.test_mae[at][0]) for bundle in bundles),
         ]
-        for at, output in enumerate(model.outputs)
+        for at, output in enumerate(model.value_outputs)
     ]
     headers = ["channel", "ahead", "persistence", *(bundle.training.model for bundle in bundles)]
     return Table("Mean absolute error on the clean test block", headers, rows)
@@ -83,7 +83,7 @@ def accuracy(report: Report, *, retrained: bool = False) -> list[Table]:
     first = report.measurements[0].bundle.forecaster
     tables = []
     for horizon in first.horizons:
-        columns = [at for at, output in enumerate(first.outputs) if output.horizon == horizon]
+        columns = [at for at, output in enumerate(first.value_outputs) if output.horizon == horizon]
         rows = []
         for group in zip(*report.models.values(), strict=True):
             rows.append(
@@ -99,7 +99,7 @@ def accuracy(report: Report, *, retrained: bool = False) -> list[Table]:
                     errors = (figure(each.retrained[at].mae) for at in columns)
                     rows.append(["", f"{each.model}, trained on it", *errors])
         title = f"Mean absolute error, {duration(horizon * first.front_end.cadence_s)} ahead"
-        headers = ["scenario", "model", *(label(first.outputs[at].channel) for at in columns)]
+        headers = ["scenario", "model", *(label(first.value_outputs[at].channel) for at in columns)]
         tables.append(Table(title, headers, rows, labels=2))
     return tables
 

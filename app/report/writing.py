@@ -8,7 +8,7 @@ import jinja2
 
 from fieldcast.forecaster.bundle import Bundle, Split
 from fieldcast.forecaster.files import write_text
-from fieldcast.report import plots, tables
+from fieldcast.report import plots, risk_tables, tables
 from fieldcast.report.records import Measurement, Report
 from fieldcast.trainer.dataset import Dataset
 
@@ -34,7 +34,14 @@ def write_report(
         for each in measurements
         if len(each.wrong_steps)
     ]
-    report = Report(source, splits, measurements, notes, failures + mismatches, out)
+    over = {
+        each.name: f"{each.name} takes {' and '.join(each.overruns)}."
+        for each in measurements
+        if each.overruns
+    }
+    if strange := max(each.unfamiliar_steps for each in measurements):
+        notes.append(f"Up to {strange:,} steps of a replay flagged a reading far outside the training range.")
+    report = Report(source, splits, measurements, notes, [*failures, *mismatches, *over.values()], out)
     page = _page(report)
     write_text(report.json_path, json.dumps(report.to_json(), indent=1, allow_nan=False) + "\n")
     write_text(report.html_path, page)
@@ -43,7 +50,7 @@ def write_report(
 
 def _was_trained_on(bundle: Bundle, test: Split) -> bool:
     training, validation, own_test = bundle.training.splits
-    return (
+    return not bundle.training.pooled and (
         test.first <= (own_test if bundle.training.refit else validation).last and test.last >= training.first
     )
 
@@ -61,5 +68,9 @@ def _page(report: Report) -> str:
         figures=figures,
         costs=tables.costs(report),
         accuracy=tables.accuracy(report, retrained=True),
+        extra={
+            make.__name__: make(report)
+            for make in (risk_tables.budgets, risk_tables.spreads, risk_tables.chances, risk_tables.switching)
+        },
         splits=tables.splits(report.splits),
     )

@@ -41,7 +41,7 @@ FC_OUTLINE int16_t fc_difference(int16_t a, int16_t b) {
 }
 
 /* base + change, kept between the bounds, between which base already lies. */
-FC_OUTLINE int16_t fc_move(int16_t base, int16_t change, int16_t low, int16_t high) {
+static inline int16_t fc_move(int16_t base, int16_t change, int16_t low, int16_t high) {
     if (change >= 0) {
         return (uint16_t)change > (uint16_t)((uint16_t)high - (uint16_t)base) ? high
                                                                               : (int16_t)(base + change);

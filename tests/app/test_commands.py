@@ -23,7 +23,9 @@ def test_train_export_and_predict_need_no_compiler(cli, short_log, monkeypatch):
     assert cli("export", RIDGE)[0] == 0 and Path("out/library/src/fieldcast.h").is_file()
     assert cli("predict", RIDGE, short_log)[0] == 0
     table = pd.read_csv("out/forecasts.csv")
-    assert list(table) == ["time", "temperature_3", "temperature_3_status"] and len(table) == 3000
+    assert (
+        list(table) == ["time", "temperature_3", "temperature_3_status", "unfamiliar"] and len(table) == 3000
+    )
     assert table["temperature_3_status"].iloc[[0, -1]].tolist() == ["warming_up", "ok"]
     code, printed = cli("doctor")
     assert code == 1 and "apt install gcc-avr" in printed

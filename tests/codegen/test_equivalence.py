@@ -19,6 +19,8 @@ SHAPES = {
     "every second, no trees": (9, "auto", {"trees": 0}),
     "only leaves": (3, "speed", {"splits": 0}),
     "only leaves, packed": (5, "size", {"splits": 0}),
+    "switched": (4, "size", {"switched": True, "features": 45}),
+    "switched, as published": (11, "speed", {"switched": True, "trees": 2}),
     "many features": (6, "size", {"features": 300}),
     "very deep": (7, "speed", {"splits": 1500, "lopsided": True, "trees": 2}),
 }
@@ -48,7 +50,7 @@ def test_fixed_equals_the_reference_whether_or_not_it_sleeps_between_readings(sh
 def test_fixed_equals_the_reference_on_avr(shape, tmp_path):
     model, library = exported(shape, tmp_path)
     readings = wild_readings(model.front_end, 1, 1500)
-    board = "mega2560" if shape in ("many features", "very deep", "ordinary") else "uno"
+    board = "mega2560" if shape in ("many features", "very deep", "ordinary", "switched") else "uno"
     assert_exact(model, *readings, on_board(library, board, *readings)[1])
 
 
@@ -60,7 +62,9 @@ def test_tables_past_64_kb_are_read_from_flash(tmp_path):
     assert_exact(bundle.forecaster, *readings, answers)
 
 
-@pytest.mark.parametrize("shape", ["ordinary", "as published", "only leaves", "daily, saturating"])
+@pytest.mark.parametrize(
+    "shape", ["ordinary", "as published", "only leaves", "switched", "daily, saturating"]
+)
 def test_m2cgen_follows_the_float_model(shape, tmp_path):
     model, library = exported(shape, tmp_path, "m2cgen")
     readings = wild_readings(model.front_end, 3, 2000)

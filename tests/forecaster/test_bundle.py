@@ -50,7 +50,7 @@ def test_a_newer_format_asks_for_an_upgrade(saved):
     ("name", "edit"),
     [
         ("probe.npy", lambda _: as_npy(np.array([print], object))),
-        ("integer/0/right.npy", lambda data: as_npy(np.load(io.BytesIO(data)) + 10**6)),
+        ("integer/layers/0/right.npy", lambda data: as_npy(np.load(io.BytesIO(data)) + 10**6)),
         ("bundle.json", lambda text: text.replace(b'"deviation"', b'"system"')),
         ("bundle.json", lambda text: text[:100]),
     ],

@@ -12,6 +12,7 @@ from fieldcast.forecaster.bundle import load_bundle
 from fieldcast.forecaster.cleaning import clean
 from fieldcast.forecaster.features import evaluate_features
 from fieldcast.trainer import keras_lstm, recurrent
+from fieldcast.trainer.job import Job
 from fieldcast.trainer.scenarios import SCENARIOS
 from fieldcast.trainer.scores import score_on_host
 from fieldcast.trainer.training import fit_bundle
@@ -68,7 +69,7 @@ def test_a_stream_forgets_its_start_over_a_year_with_gaps(bundles):
 def test_training_is_seeded_and_a_refit_sees_more(dataset, monkeypatch):
     monkeypatch.setattr(keras_lstm, "MAX_EPOCHS", 2)
     first, again, refitted = (
-        fit_bundle(dataset, "lstm-stream", refit=refit).tflite for refit in (False, False, True)
+        fit_bundle(Job(dataset, refit=refit), "lstm-stream").tflite for refit in (False, False, True)
     )
     assert first == again != refitted
 

@@ -6,11 +6,13 @@ import numpy as np
 
 from fieldcast.forecaster.bundle import Bundle, Training
 from fieldcast.forecaster.channels import CHANNELS, MISSING, Channel
-from fieldcast.forecaster.features import KINDS, Feature, feature_bounds
+from fieldcast.forecaster.features import CLOCK, KINDS, Feature, feature_bounds
 from fieldcast.forecaster.forecaster import Forecaster
 from fieldcast.forecaster.frontend import DERIVED_FROM, FrontEnd
-from fieldcast.forecaster.graph import LEAF, Graph, Linear
+from fieldcast.forecaster.graph import LEAF, Graph, Group, Linear, Switch
 from fieldcast.forecaster.lstm import Lstm
+from fieldcast.forecaster.monitor import Monitor
+from fieldcast.forecaster.outputs import list_outputs
 from fieldcast.forecaster.quantise import quantise
 from fieldcast.trainer.lowering import Formula, Tree, assemble
 
@@ -31,16 +33,16 @@ def random_tree(random, inputs, splits, reach=200, lopsided=False):
     return Tree(np.array(slot), np.array(value, float), np.array(right))
 
 
-def bundle_of(front_end, features, formulas, horizons=(1,), change=True, errors=0):
-    graph = assemble(formulas, len(features))
+def bundle_of(front_end, features, graph, horizons, with_risks, errors):
     probe = np.zeros((1, len(features)), np.int16)
     integers = quantise(graph, feature_bounds(front_end, features), probe, errors)
-    forecaster = Forecaster(front_end, tuple(features), horizons, change, graph, integers)
+    change = not front_end.fill_outages
+    forecaster = Forecaster(front_end, tuple(features), horizons, change, graph, integers, with_risks)
     training = Training("synthetic", "clean", 0, "", 1.0, False, (), (), {})
-    return Bundle(forecaster, training, probe, np.full(len(formulas), np.inf))
+    return Bundle(forecaster, training, probe, np.full(len(graph.outputs), np.inf))
 
 
-def random_bundle(seed, features=30, trees=3, splits=6, lopsided=False, gain=0.3):
+def random_bundle(seed, features=30, trees=3, splits=6, lopsided=False, gain=0.3, switched=False):
     random = np.random.default_rng(seed)
     names = [name for name in RAW if seed % 2 == 0 or random.random() < 0.5]
     inputs = (*(CHANNELS[name] for name in names), SOIL)
@@ -49,26 +51,56 @@ def random_bundle(seed, features=30, trees=3, splits=6, lopsided=False, gain=0.3
     front_end = FrontEnd(cadence, inputs, derived, {}, seed % 3 == 2, -18000, int(random.integers(86400)))
     parts = front_end.components
     front_end = replace(
-        front_end, fills={name: int(random.integers(p.low, p.high)) for name, p in parts.items()}
+        front_end,
+        fills={name: int(random.integers(part.low, part.high)) for name, part in parts.items()},
+        familiar={
+            name: (part.low // 2, part.high // 2)
+            for name, part in parts.items()
+            if name in (*RAW[:4], "soil")
+        },
+        monitors={
+            name: Monitor(int(random.integers(4)), *np.sort(random.integers(10, 120, 2)).tolist())
+            for name in parts
+        },
+        gappy=50,
     )
-    chosen = {}
+    chosen = dict.fromkeys(Feature("tier", name) for name in list(parts)[: 3 * switched])
+    gates = len(chosen)
     while len(chosen) < features:
         kind = str(random.choice(list(KINDS)))
-        chosen[Feature(kind, str(random.choice(list(parts))), int(random.choice(KINDS[kind].spans[:12])))] = (
-            None
-        )
+        component = CLOCK if KINDS[kind].source == "clock" else str(random.choice(list(parts)))
+        chosen[Feature(kind, component, int(random.choice(KINDS[kind].spans[:12])))] = None
     horizons = (1, 6)[: 1 + seed % 2]
-    formulas = [
-        Formula(
-            random.normal(0, 20),
-            {int(at): random.normal(0, gain) for at in random.integers(features, size=random.integers(6))},
-            tuple(random_tree(random, features, splits * bool(at), lopsided=lopsided) for at in range(trees)),
+    results = list_outputs(front_end, horizons, switched)[-1].results[-1] + 1
+
+    def formulas(count):
+        return [
+            Formula(
+                random.normal(0, 20),
+                {
+                    int(at): random.normal(0, gain)
+                    for at in random.integers(features, size=random.integers(6))
+                },
+                tuple(
+                    random_tree(random, features, splits * bool(at), lopsided=lopsided) for at in range(trees)
+                ),
+            )
+            for _ in range(count)
+        ]
+
+    graph = assemble(formulas(results), features)
+    if switched:
+        routes = [*[(0, 1, 2, 3), (1, 0, 0, 1), (0, 0, 1, 1)][:gates], ()]
+        sizes = [len(part) for part in np.array_split(np.arange(results), len(routes))]
+        groups = [
+            Group(tuple(assemble(formulas(size), features) for _ in set(route) or [0]), gate % gates, route)
+            for gate, (route, size) in enumerate(zip(routes, sizes, strict=True))
+        ]
+        switch = Switch(tuple(groups))
+        graph = Graph(
+            features, (switch,), tuple((features + switch.scratch + random.permutation(results)).tolist())
         )
-        for _ in range(len(parts) * len(horizons))
-    ]
-    return bundle_of(
-        front_end, list(chosen), formulas, horizons, not front_end.fill_outages, (0, np.inf)[seed % 2]
-    )
+    return bundle_of(front_end, list(chosen), graph, horizons, switched, (0, np.inf)[seed % 2])
 
 
 def random_lstm_bundle(seed, window, reach=127):

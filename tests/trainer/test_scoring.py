@@ -58,7 +58,9 @@ def test_levels_can_be_set():
     assert (combined.noise, combined.missing) == (0.05, 0.2)
 
 
-@pytest.mark.parametrize("text", ["fog", "missing:30", "noise:x", "combined:0.1", "noise:-1", "noise:nan"])
+@pytest.mark.parametrize(
+    "text", ["fog", "missing:30", "noise:x", "combined:0.1", "noise:-1", "noise:nan", "dead:name=0.1"]
+)
 def test_bad_scenarios_are_refused(text):
     with pytest.raises(InputError, match="scenario"):
         parse_scenario(text)

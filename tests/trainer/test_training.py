@@ -10,6 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from support.logs import dataset_of, on_the_beat, sample_log
 
 from fieldcast.forecaster.errors import CheckError, InputError
+from fieldcast.trainer.job import Job
 from fieldcast.trainer.lowering import lower_boosting, lower_forest
 from fieldcast.trainer.reader.log import StationLog
 from fieldcast.trainer.scenarios import SCENARIOS
@@ -41,18 +42,20 @@ def test_compact_models_beat_persistence(bundles, dataset, model):
 
 @pytest.mark.parametrize("model", ["hgb", "paper-ridge"])
 def test_the_test_block_has_no_say_in_the_model(bundles, dataset, model):
-    assert weights_of(fit_bundle(with_test_block_changed(dataset), model)) == weights_of(bundles[model])
+    assert weights_of(fit_bundle(Job(with_test_block_changed(dataset)), model)) == weights_of(bundles[model])
 
 
 @pytest.mark.parametrize("model", ["ridge", "hgb"])
 def test_a_refit_learns_from_the_test_block_too(dataset, model):
-    one, other = (fit_bundle(each, model, refit=True) for each in (dataset, with_test_block_changed(dataset)))
+    one, other = (
+        fit_bundle(Job(each, refit=True), model) for each in (dataset, with_test_block_changed(dataset))
+    )
     assert one.training.refit and weights_of(one) != weights_of(other)
 
 
 def test_the_same_seed_gives_the_same_bytes_and_another_does_not(dataset, tmp_path):
     def trained(seed):
-        return fit_bundle(dataset, "hgb", scenario=SCENARIOS["combined"], seed=seed)
+        return fit_bundle(Job(dataset, scenario=SCENARIOS["combined"], seed=seed), "hgb")
 
     assert trained(1).save(tmp_path / "a").read_bytes() == trained(1).save(tmp_path / "b").read_bytes()
     assert weights_of(trained(1)) != weights_of(trained(2))
@@ -60,7 +63,7 @@ def test_the_same_seed_gives_the_same_bytes_and_another_does_not(dataset, tmp_pa
 
 def test_training_on_faults_helps_under_them(bundles, dataset):
     faults = SCENARIOS["combined"]
-    models = (bundles["ridge"], fit_bundle(dataset, "ridge", scenario=faults))
+    models = (bundles["ridge"], fit_bundle(Job(dataset, scenario=faults), "ridge"))
     on_clean, on_faults = (score_on_host(dataset, each.forecaster, faults, 0)[2].mae for each in models)
     assert on_faults < 0.7 * on_clean
 
@@ -75,7 +78,7 @@ def test_paper_ridge_scores_as_a_plain_script_does():
     )
     plain = make_pipeline(StandardScaler(), Ridge()).fit(inputs[11:5599], wanted[11:5599])
     errors = np.abs(plain.predict(inputs[6800:-1]) - wanted[6800:-1]).mean()
-    scores = score_on_host(dataset, fit_bundle(dataset, "paper-ridge").forecaster, CLEAN, 0)
+    scores = score_on_host(dataset, fit_bundle(Job(dataset), "paper-ridge").forecaster, CLEAN, 0)
     assert [score.mae for score in scores] == pytest.approx(errors.tolist(), rel=0.005)
 
 
@@ -86,14 +89,14 @@ def test_the_published_models_see_108_features(bundles):
 def test_a_users_column_between_zero_and_one_is_forecast_at_each_horizon():
     soil = 0.3 + 0.05 * np.sin(np.arange(3000) / 15)
     dataset = dataset_of(StationLog(on_the_beat(3000), {"soil": soil}, 600))
-    near, far = score_on_host(dataset, fit_bundle(dataset, "ridge", (1, 6)).forecaster, CLEAN, 0)
+    near, far = score_on_host(dataset, fit_bundle(Job(dataset, (1, 6)), "ridge").forecaster, CLEAN, 0)
     assert near.skill > 0.8 and far.skill > 0.8
     assert far.persistence_mae > 5 * near.persistence_mae
 
 
 def test_a_constant_channel_ships_as_persistence_and_says_so():
     dataset = dataset_of(StationLog(on_the_beat(1000), {"pressure": np.full(1000, 990.0)}, 600))
-    bundle = fit_bundle(dataset, "hgb")
+    bundle = fit_bundle(Job(dataset), "hgb")
     assert "persistence" in bundle.training.notes[-1] and not bundle.forecaster.features
     assert score_on_host(dataset, bundle.forecaster, CLEAN, 0)[0].mae == 0
 
@@ -111,7 +114,7 @@ def test_too_little_data_is_named():
     log = sample_log(-1000)
     in_scraps = replace(log, times=log.times + 86400 * (np.arange(1000) // 10))
     with pytest.raises(InputError, match="without a gap"):
-        fit_bundle(dataset_of(in_scraps), "ridge")
+        fit_bundle(Job(dataset_of(in_scraps)), "ridge")
 
 
 def test_lowering_checks_itself_against_scikit_learn():

@@ -1,0 +1,141 @@
+"""All that the search can choose from: for each channel and each set of tiers, a path for each result."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fieldcast.forecaster.frontend import FrontEnd, components_of
+from fieldcast.forecaster.outputs import SPREAD, VALUE, Output, list_outputs
+from fieldcast.trainer.auto import risks
+from fieldcast.trainer.auto.mixture import Mixture
+from fieldcast.trainer.auto.paths import Branch, Path, Tiers, refitted, value_path
+from fieldcast.trainer.job import Job, Progress, in_parallel
+from fieldcast.trainer.lowering import Formula
+
+# The ways to share the four tiers out among branches.
+STRUCTURES: tuple[tuple[Tiers, ...], ...] = (
+    ((0, 1, 2, 3),),
+    ((0, 1), (2, 3)),
+    ((0, 1), (2,), (3,)),
+    ((0,), (1,), (2, 3)),
+    ((0,), (1,), (2,), (3,)),
+)
+MIN_TRAINING_ROWS, MIN_VALIDATION_ROWS = 1000, 150  # for a branch of its own
+# What each result's loss counts for. These channels can be derived, or seldom beat persistence.
+_MINOR = ("wind_direction", "rain_rate", "rain_daily", "dew_point")
+_MINOR_WEIGHT, _SPREAD_WEIGHT, _CHANCE_WEIGHT = 0.2, 0.3, 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Offer:
+    """One channel in one branch. Its results are in the order of `Menu.results`."""
+
+    outputs: list[Output]
+    branches: dict[int, list[Branch]]  # by horizon: one for each component
+    paths: list[Path]
+    weights: list[float]
+
+    @property
+    def kinds(self) -> list[Output]:
+        """The output that each result belongs to."""
+        return [output for output in self.outputs for _ in output.results]
+
+    def formulas(self, picks: tuple[int, ...]) -> list[Formula]:
+        return [path.formulas[pick] for path, pick in zip(self.paths, picks, strict=True)]
+
+    def finished(self, picks: tuple[int, ...], refit: bool) -> list[Formula]:
+        """With the spreads calibrated around the picked values, and those values refitted if asked."""
+        picked, formulas, values = iter(self.formulas(picks)), [], {}
+        for output in self.outputs:
+            own, branches = [next(picked) for _ in output.results], self.branches[output.horizon]
+            if output.kind == VALUE:
+                values[output.horizon] = own
+                own = [refitted(*pair) for pair in zip(branches, own, strict=True)] if refit else own
+            elif output.kind == SPREAD:
+                own = [risks.calibrated(own[0], branches, values[output.horizon])]
+            formulas += own
+        return formulas
+
+
+@dataclass(frozen=True, eq=False)
+class Menu:
+    mixture: Mixture
+    offers: dict[str, dict[Tiers, Offer]]  # by channel
+    gates: dict[str, int]
+
+    def structures(self, channel: str) -> list[tuple[Tiers, ...]]:
+        return [each for each in STRUCTURES if all(tiers in self.offers[channel] for tiers in each)]
+
+
+def draw_up(job: Job, front_end: FrontEnd, mixture: Mixture, progress: Progress) -> Menu:
+    outputs = list_outputs(front_end, job.horizons, with_risks=True)
+    gates = {
+        name: mixture.column("tier", components_of(each)[0].name) for name, each in front_end.channels.items()
+    }
+
+    def branches_of(channel: str, tiers: Tiers) -> dict[int, list[Branch]]:
+        targets = mixture.problem.targets
+        return {
+            horizon: [
+                Branch(mixture, each, gates[channel], tiers)
+                for each in targets
+                if each.output == (channel, horizon)
+            ]
+            for horizon in job.horizons
+        }
+
+    def has_rows(channel: str, tiers: Tiers) -> bool:
+        branch = branches_of(channel, tiers)[job.horizons[-1]][0]
+        training, validation = (len(branch.rows(block)[0]) for block in ("training", "validation"))
+        return (tiers,) == STRUCTURES[0] or (
+            training >= MIN_TRAINING_ROWS and validation >= MIN_VALIDATION_ROWS
+        )
+
+    wanted = [
+        (channel, tiers)
+        for channel in front_end.channels
+        for tiers in dict.fromkeys(
+            tiers
+            for structure in STRUCTURES
+            if all(has_rows(channel, each) for each in structure)
+            for tiers in structure
+        )
+    ]
+
+    def make(key: tuple[str, Tiers]) -> Offer:
+        return _offer(job, [output for output in outputs if output.channel.name == key[0]], branches_of(*key))
+
+    offers: dict[str, dict[Tiers, Offer]] = {channel: {} for channel in front_end.channels}
+    for (channel, tiers), offer in zip(wanted, in_parallel(make, wanted, progress), strict=True):
+        offers[channel][tiers] = offer
+    return Menu(mixture, offers, gates)
+
+
+def _offer(job: Job, outputs: list[Output], branches: dict[int, list[Branch]]) -> Offer:
+    paths: list[Path] = []
+    weights, best = [], {}
+    for output in outputs:
+        own = branches[output.horizon]
+        weight = _MINOR_WEIGHT if output.channel.name in _MINOR else 1
+        if output.kind == VALUE:
+            paths += [value_path(branch) for branch in own]
+            best[output.horizon] = [path.best for path in paths[-len(own) :]]
+            weights += [weight / len(own)] * len(own)
+        elif output.kind == SPREAD:
+            paths.append(risks.spread_path(own, best[output.horizon]))
+            weights.append(weight * _SPREAD_WEIGHT)
+        else:
+            paths.append(_chance_path(job, output, own[0], best[output.horizon][0]))
+            weights.append(_CHANCE_WEIGHT)
+    return Offer(outputs, branches, paths, weights)
+
+
+def _chance_path(job: Job, output: Output, branch: Branch, value: Formula) -> Path:
+    mixture, channel = branch.mixture, output.channel
+    extreme = np.tile(job.dataset.extreme_ahead(output.kind, output.horizon), len(mixture.shares))
+    if output.kind == "rain":
+        return risks.rain_path(branch, extreme > 0)
+    latest = mixture.problem.inputs[:, mixture.column("lag", channel.name)]
+    return risks.frost_path(
+        branch, value, (extreme - channel.offset) * channel.scale - latest, channel.count(0)
+    )
