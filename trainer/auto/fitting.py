@@ -20,7 +20,7 @@ from fieldcast.trainer.job import Fitted, Job, finish, probe_rows
 from fieldcast.trainer.lowering import Tiered, assemble_switch
 from fieldcast.trainer.recurrent import require_tensorflow
 
-# The loss that a part must remove even where there is room to spare, for a byte of flash, of RAM, and a cycle.
+# The loss that a byte of flash, a byte of RAM and a cycle must remove, even with room to spare.
 _LEAST_PRICES = np.array([1.5e-6, 1e-5, 5e-7])
 _PRESSURES = (1e-3, 1e3)  # the range of prices for a whole budget, in loss
 _FRONT_POINTS, _BISECTIONS, _ROUNDS = 12, 10, 3
