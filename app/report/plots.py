@@ -49,11 +49,11 @@ def draw_all(report: Report) -> dict[str, str]:
         return {draw.__name__: as_svg(draw(report)) for draw in drawings}
 
 
-def _colour(at: int) -> str:
+def colour(at: int) -> str:
     return COLOURS[at % len(COLOURS)]
 
 
-def _legend(figure: Figure, panels: np.ndarray) -> None:
+def legend(figure: Figure, panels: np.ndarray) -> None:
     entries = {
         text: handle
         for axes in panels
@@ -87,7 +87,7 @@ def front(report: Report) -> Figure:
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         axes.set(xlabel=f"estimated {title} on {budget.board}", xlim=(0, None))
     panels[0].set_ylabel("error over persistence's")
-    _legend(figure, panels)
+    legend(figure, panels)
     return figure
 
 
@@ -114,14 +114,14 @@ def forecasts(report: Report) -> Figure:
         axes.plot(due, first.truth[shown], color=INK, linewidth=1.4, label="measured")
         if first.spread is not None:
             band = (first.forecast[shown] + sign * first.spread[shown] for sign in (-1, 1))
-            axes.fill_between(due, *band, color=_colour(0), alpha=0.18, linewidth=0, label="90% interval")
+            axes.fill_between(due, *band, color=colour(0), alpha=0.18, linewidth=0, label="90% interval")
         for at, each in enumerate(group):
             axes.plot(
-                due, each.comparisons[0].forecast[shown], color=_colour(at), linewidth=0.9, label=each.model
+                due, each.comparisons[0].forecast[shown], color=colour(at), linewidth=0.9, label=each.model
             )
         axes.set(title=f"{group[0].scenario}, {duration(ahead_s)} ahead", ylabel=label(first.channel))
     date_axis(panels[-1])
-    _legend(figure, panels)
+    legend(figure, panels)
     return figure
 
 
@@ -139,13 +139,13 @@ def skill(report: Report) -> Figure:
         for at, each in enumerate(group):
             shares = np.clip([np.nan if score.skill is None else score.skill for score in each.scores], -1, 1)
             positions = np.arange(len(names)) - 0.4 + (at + 0.5) * thickness
-            axes.barh(positions, shares, thickness, color=_colour(at), label=each.model)
+            axes.barh(positions, shares, thickness, color=colour(at), label=each.model)
         axes.axvline(0, color=INK, linewidth=0.8)
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axes.set_title(group[0].scenario)
     panels[0].set_yticks(range(len(names)), names)
     panels[0].invert_yaxis()
-    _legend(figure, panels)
+    legend(figure, panels)
     return figure
 
 
@@ -184,7 +184,7 @@ def memory(report: Report) -> Figure:
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.set(title=title, xlim=(0, 1.45), xticks=np.linspace(0, 1, 5))
     panels[0].invert_yaxis()
-    _legend(figure, panels)
+    legend(figure, panels)
     return figure
 
 

@@ -1,14 +1,12 @@
 """Gathers measurements into a report, and writes report.json and report.html."""
 
-import base64
 import json
 from pathlib import Path
-
-import jinja2
 
 from fieldcast.forecaster.bundle import Bundle, Split
 from fieldcast.forecaster.files import write_text
 from fieldcast.report import plots, risk_tables, tables
+from fieldcast.report.pages import render_page
 from fieldcast.report.records import Measurement, Report
 from fieldcast.trainer.dataset import Dataset
 
@@ -56,16 +54,13 @@ def _was_trained_on(bundle: Bundle, test: Split) -> bool:
 
 
 def _page(report: Report) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("fieldcast.report", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    figures = {name: base64.b64encode(svg.encode()).decode() for name, svg in plots.draw_all(report).items()}
-    return environment.get_template("page.html.j2").render(
+    return render_page(
+        "fieldcast.report",
+        "page.html.j2",
+        "Fieldcast report",
+        plots.draw_all(report),
         report=report,
         steps=sum(len(each.replay.events) for each in report.measurements),
-        figures=figures,
         costs=tables.costs(report),
         accuracy=tables.accuracy(report, retrained=True),
         extra={
