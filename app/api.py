@@ -15,6 +15,7 @@ from fieldcast.settings import Settings, gather
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from fieldcast.converting import Converted
     from fieldcast.hil.build import Firmware
     from fieldcast.trainer.reader.records import StationLog
 
@@ -154,6 +155,13 @@ def predict(
         with replacing(Path(out) / FORECASTS_FILE) as draft:
             table.to_csv(draft)
     return table
+
+
+def convert(estimator: Any, sample: Any, *, backend: str = "fixed", tolerance: float = 0.03) -> "Converted":
+    """A fitted scikit-learn regressor as C. On `sample`, the two may differ by `tolerance` of its spread."""
+    from fieldcast import converting
+
+    return converting.convert(estimator, sample, backend=backend, tolerance=tolerance)
 
 
 def doctor() -> list[ToolCheck]:

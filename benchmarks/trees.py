@@ -13,8 +13,9 @@ from fieldcast.report.tables import Table
 from fieldcast.report.terminal import show_table
 from fieldcast.trainer import compact
 from fieldcast.trainer.dataset import Dataset
+from fieldcast.trainer.formulas import assemble
 from fieldcast.trainer.job import Job
-from fieldcast.trainer.lowering import assemble, lower_boosting, lower_forest
+from fieldcast.trainer.lowering import lower_boosting, lower_forest
 from fieldcast.trainer.problem import Problem, pose
 from fieldcast.trainer.scenarios import SCENARIOS
 

@@ -8,7 +8,7 @@ from fieldcast.codegen import lstm
 from fieldcast.codegen.rendering import render, runs
 from fieldcast.codegen.stages import Stage, choices_of, stages_of
 from fieldcast.forecaster.channels import INT16_MAX
-from fieldcast.forecaster.errors import CheckError
+from fieldcast.forecaster.errors import TooLargeError
 from fieldcast.forecaster.graph import LEAF, Graph, Linear, Trees
 
 MAX_TABLE_BYTES = 32000  # avr-gcc allows no object of 32 KB
@@ -111,7 +111,7 @@ def _packing(forests: list[Trees]) -> _Packing:
     leaf = max(int(np.abs(forest.value[forest.slot == LEAF]).max()) for forest in forests)
     packing = _Packing(1 + (slot > 255), 1 + (nodes // 2 > 255), 1 + (leaf > 127))
     if packing.tree_bytes(nodes) > MAX_TABLE_BYTES:
-        raise CheckError(
+        raise TooLargeError(
             f"A tree of {nodes:,} nodes is too large to pack: one takes at most {MAX_TABLE_BYTES:,} bytes."
         )
     return packing

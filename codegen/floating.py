@@ -11,11 +11,13 @@ from fieldcast.codegen.rendering import render, runs
 from fieldcast.codegen.stages import Stage, choices_of, stages_of
 from fieldcast.forecaster.errors import CheckError
 from fieldcast.forecaster.graph import LEAF, Graph, Linear, Trees
+from fieldcast.forecaster.kernel import Kernel
 
 # m2cgen recurses once for each level of a tree and each term of a sum.
 MAX_DEPTH = 100
 MAX_TERMS = 120
 MAX_FUNCTION_NODES = 600
+_FLOAT32_MAX = 3.4e38
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,15 @@ def model_source(graph: Graph, prefix: str, layout: str) -> str:
 def _results(stage: Stage) -> list[list[_Function]]:
     """For each result, the functions that add up to it."""
     layer, results = stage.layer, []
-    assert isinstance(layer, Trees | Linear)
-    for at, terms in enumerate(_tree_terms(layer) if isinstance(layer, Trees) else _linear_terms(layer)):
+    assert isinstance(layer, Trees | Linear | Kernel)
+    sums = (
+        _tree_terms(layer)
+        if isinstance(layer, Trees)
+        else _linear_terms(layer)
+        if isinstance(layer, Linear)
+        else _kernel_terms(layer)
+    )
+    for at, terms in enumerate(sums):
         parts = runs([ast.count_exprs(term) // 3 for term in terms], MAX_FUNCTION_NODES, MAX_TERMS)
         name = f"{stage.name}_{type(layer).__name__.lower()}{at}"
         results.append(
@@ -45,9 +54,32 @@ def _results(stage: Stage) -> list[list[_Function]]:
     return results
 
 
+def _added(terms: list[ast.Expr]) -> ast.Expr:
+    return reduce(lambda left, right: ast.BinNumExpr(left, right, ast.BinNumOpType.ADD), terms)
+
+
+def _kernel_terms(kernel: Kernel) -> list[list[ast.Expr]]:
+    """As m2cgen writes an SVR."""
+
+    def times(factor: float, expression: ast.Expr) -> ast.Expr:
+        return ast.BinNumExpr(ast.NumVal(factor), expression, ast.BinNumOpType.MUL)
+
+    def square(slot: int, centre: float) -> ast.Expr:
+        gap = ast.BinNumExpr(ast.NumVal(centre), ast.FeatureRef(slot), ast.BinNumOpType.SUB)
+        return ast.PowExpr(gap, ast.NumVal(2))
+
+    if kernel.centres.shape[1] > MAX_TERMS:
+        raise CheckError(f"m2cgen can print an SVR of at most {MAX_TERMS} features.")
+    distances = (
+        _added([square(*pair) for pair in enumerate(centre, kernel.first)]) for centre in kernel.centres
+    )
+    bumps = (ast.ExpExpr(times(-kernel.gamma, distance)) for distance in distances)
+    return [[ast.NumVal(0), *map(times, kernel.weights, bumps)]]
+
+
 def _print_sum(name: str, terms: list[ast.Expr]) -> _Function:
-    total = reduce(lambda left, right: ast.BinNumExpr(left, right, ast.BinNumOpType.ADD), terms)
-    signature, body = CInterpreter(function_name=name).interpret(total).split("\n", 1)
+    code = CInterpreter(function_name=name).interpret(_added(terms))
+    signature, body = code.removeprefix("#include <math.h>\n").split("\n", 1)
     # A constant, or a tree that is one leaf, does not read its argument.
     return _Function(name, f"{signature}\n    (void)input;\n{body}")
 
@@ -70,7 +102,7 @@ def _tree_terms(trees: Trees) -> list[list[ast.Expr]]:
         )
 
     def branch(node: int) -> ast.Expr:
-        value = ast.NumVal(trees.value[node])
+        value = ast.NumVal(min(trees.value[node], _FLOAT32_MAX))  # a split on NaN alone is at infinity
         if trees.slot[node] == LEAF:
             return value
         test = ast.CompExpr(ast.FeatureRef(int(trees.slot[node])), value, ast.CompOpType.LTE)

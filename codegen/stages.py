@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass
 
-from fieldcast.forecaster.graph import Graph, Linear, Switch, Trees
-from fieldcast.forecaster.lstm import Lstm
+from fieldcast.forecaster.graph import Graph, Layer, Switch
 
 
 @dataclass(frozen=True, eq=False)
 class Stage:
-    layer: Linear | Trees | Lstm
+    layer: Layer
     name: str
     first: int  # the slot of its first result
+
+    @property
+    def rectified(self) -> bool:
+        return getattr(self.layer, "rectified", False)
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,5 @@ def _branch_stages(branch: Graph, name: str, results: int) -> list[Stage]:
     """Its last layer writes straight into the group's slots."""
     stages = []
     for layer, first in zip(branch.layers, [*branch.first_slots[:-2], results], strict=True):
-        assert isinstance(layer, Linear | Trees)
         stages.append(Stage(layer, name, first))
     return stages

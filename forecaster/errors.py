@@ -19,3 +19,11 @@ class CheckError(FieldcastError):
     """A check or budget failed: the model does not fit, the board is silent or it answers wrongly."""
 
     exit_code = 1
+
+
+class TooLargeError(CheckError):
+    """The model does not fit the board."""
+
+    def __init__(self, message: str, flash_bytes: int | None = None) -> None:
+        super().__init__(message)
+        self.flash_bytes = flash_bytes

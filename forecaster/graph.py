@@ -9,6 +9,7 @@ import numba
 import numpy as np
 
 from fieldcast.forecaster.intmath import saturate
+from fieldcast.forecaster.kernel import Kernel
 from fieldcast.forecaster.lstm import Lstm
 
 LEAF = -1
@@ -22,6 +23,7 @@ class Linear:
     weights: np.ndarray  # results x earlier slots
     bias: np.ndarray
     shift: np.ndarray | None = None
+    rectified: bool = False  # negative results become 0
 
     @property
     def size(self) -> int:
@@ -40,7 +42,8 @@ class Linear:
     def evaluate(self, slots: np.ndarray) -> np.ndarray:
         # Integer sums stay below 2^31, so doubles hold them exactly.
         sums = slots @ self.weights.T.astype(np.float64) + self.bias
-        return sums if self.shift is None else saturate(sums.astype(np.int64) >> self.shift)
+        sums = sums if self.shift is None else saturate(sums.astype(np.int64) >> self.shift)
+        return np.maximum(sums, 0) if self.rectified else sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,7 +167,7 @@ class Switch:
         )
 
 
-Layer = Linear | Trees | Lstm | Switch
+Layer = Linear | Trees | Lstm | Switch | Kernel
 
 
 @dataclass(frozen=True, eq=False)

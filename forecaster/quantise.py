@@ -77,6 +77,7 @@ def _quantise(graph: Graph, slots: _Slots, leaf_bits: int) -> Graph:
             quantised = Switch(tuple(groups))
             slots = slots.with_counts(quantised)
         else:
+            assert isinstance(layer, Linear)
             quantised, slots = _quantise_linear(layer, slots)
         layers.append(quantised)
     return replace(graph, layers=tuple(layers))
@@ -113,7 +114,9 @@ def _quantise_trees(trees: Trees, slots: _Slots, leaf_bits: int) -> tuple[Trees,
 def _quantise_linear(linear: Linear, slots: _Slots) -> tuple[Linear, _Slots]:
     rows = zip(linear.weights * slots.scale, linear.bias + linear.weights @ slots.offset, strict=True)
     weights, bias, shift = zip(*(_quantise_row(*row, slots) for row in rows), strict=True)
-    quantised = Linear(np.array(weights, np.int16), np.array(bias, np.int32), np.array(shift, np.uint8))
+    quantised = Linear(
+        np.array(weights, np.int16), np.array(bias, np.int32), np.array(shift, np.uint8), linear.rectified
+    )
     return quantised, slots.with_counts(quantised)
 
 

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from fieldcast.forecaster.errors import CheckError, InputError
+from fieldcast.forecaster.errors import CheckError, InputError, TooLargeError
 from fieldcast.forecaster.files import replacing
 from fieldcast.hil.boards import BOARDS, Board, get_board
 from fieldcast.hil.doctor import BUILD, require_tools
@@ -98,7 +98,7 @@ def _compile(project: Path, prefix: str, board: Board, max_batch: int = MAX_BATC
     run = run_platformio(project, board)
     built = project / ".pio" / "build" / board.name
     if _TOO_LARGE.search(run.stdout):
-        raise CheckError(
+        raise TooLargeError(
             f"The model does not fit the {board.title}: it has an array of more than 32,767 bytes, the most "
             f"that the compiler allows. The board has {board.flash_bytes:,} bytes of flash and "
             f"{board.ram_bytes:,} of RAM."
@@ -137,20 +137,23 @@ def _compile(project: Path, prefix: str, board: Board, max_batch: int = MAX_BATC
 
 def _require_fit(board: Board, own: Footprint, image: Footprint, stack_bytes: int) -> None:
     if image.flash_bytes > board.flash_bytes:
-        raise CheckError(
+        raise TooLargeError(
             f"The model does not fit the {board.title}: it takes {own.flash_bytes:,} bytes of flash "
-            f"({image.flash_bytes:,} with the replay app), and the board has {board.flash_bytes:,}."
+            f"({image.flash_bytes:,} with the replay app), and the board has {board.flash_bytes:,}.",
+            own.flash_bytes,
         )
     if image.ram_bytes + stack_bytes > board.ram_bytes:
-        raise CheckError(
+        raise TooLargeError(
             f"The model does not fit the {board.title}: with the replay app it takes at least "
             f"{image.ram_bytes + stack_bytes:,} bytes of RAM ({image.ram_bytes:,} of state and static data, "
-            f"{stack_bytes:,} of stack), and the board has {board.ram_bytes:,}."
+            f"{stack_bytes:,} of stack), and the board has {board.ram_bytes:,}.",
+            own.flash_bytes,
         )
     if stack_bytes > board.stack_bytes:
-        raise CheckError(
+        raise TooLargeError(
             f"The model does not fit the {board.title}: it takes at least {stack_bytes:,} bytes of stack, "
-            f"and the replay app has {board.stack_bytes:,}."
+            f"and the replay app has {board.stack_bytes:,}.",
+            own.flash_bytes,
         )
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from fieldcast.forecaster.features import Feature
 from fieldcast.forecaster.frontend import FrontEnd
-from fieldcast.trainer.lowering import Formula, evaluate_all
+from fieldcast.trainer.formulas import Formula, evaluate_all
 from fieldcast.trainer.problem import Problem, Target
 from fieldcast.trainer.regression import boost, forward_selection, growing, refit, turn_weights
 

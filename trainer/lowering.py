@@ -1,164 +1,55 @@
-"""Fitted scikit-learn models as graphs. All access to scikit-learn's private tree layout is here."""
+"""Fitted scikit-learn models as formulas. All access to scikit-learn's private tree layout is here."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from fieldcast.forecaster.errors import CheckError
-from fieldcast.forecaster.graph import LEAF, Graph, Group, Layer, Linear, Switch, Trees
+from fieldcast.forecaster.errors import CheckError, InputError
+from fieldcast.forecaster.graph import LEAF
+from fieldcast.trainer.formulas import Formula, Tree
 
 _CHECKED_ROWS = 500
+LAYOUT_ADVICE = "This release of scikit-learn may store it differently: install the one in constraints.txt."
 
 
-@dataclass(frozen=True)
-class Tree:
-    """Nodes in preorder, as in `Trees`."""
-
-    slot: np.ndarray
-    value: np.ndarray
-    right: np.ndarray
-
-    @cached_property
-    def depth(self) -> int:
-        return int(_join([(self,)]).depths().max())
-
-
-@dataclass(frozen=True)
-class Formula:
-    """One result: a bias, plus weighted inputs, plus trees."""
-
-    bias: float = 0.0
-    weights: dict[int, float] = field(default_factory=dict)
-    trees: tuple[Tree, ...] = ()
-
-    def __add__(self, other: "Formula") -> "Formula":
-        slots = {**self.weights, **other.weights}
-        weights = {slot: self.weights.get(slot, 0) + other.weights.get(slot, 0) for slot in slots}
-        return Formula(self.bias + other.bias, weights, self.trees + other.trees)
-
-    def __mul__(self, factor: float) -> "Formula":
-        trees = tuple(
-            replace(tree, value=np.where(tree.slot == LEAF, factor, 1) * tree.value) for tree in self.trees
-        )
-        return Formula(
-            self.bias * factor, {slot: weight * factor for slot, weight in self.weights.items()}, trees
-        )
-
-    @property
-    def columns(self) -> list[int]:
-        """The inputs that it reads."""
-        return sorted({*self.weights, *(slot for tree in self.trees for slot in tree.slot.tolist())} - {LEAF})
-
-    def evaluate(self, inputs: np.ndarray) -> np.ndarray:
-        return evaluate_all([self], inputs)[0]
-
-    def reading(self, columns: Sequence[int]) -> "Formula":
-        """The same formula over a wider vector, in which its own inputs stand at `columns`."""
-        lookup = np.array([*columns, LEAF])
-        trees = tuple(replace(tree, slot=lookup[tree.slot]) for tree in self.trees)
-        return Formula(self.bias, {columns[slot]: weight for slot, weight in self.weights.items()}, trees)
+def histogram_trees(model: Any, missing_slots: int = 0) -> tuple[float, list[Tree]]:
+    """The baseline and the trees. A split that sends NaN right reads `missing_slots` further on."""
+    trees = []
+    for (predictor,) in model._predictors:
+        nodes = predictor.nodes
+        if nodes["is_categorical"].any():
+            raise InputError(f"{type(model).__name__} with categorical features cannot be converted.")
+        slot = nodes["feature_idx"].astype(np.int64) + missing_slots * (nodes["missing_go_to_left"] == 0)
+        value = np.where(nodes["is_leaf"], nodes["value"], nodes["num_threshold"])
+        trees.append(_preorder(np.where(nodes["is_leaf"], LEAF, slot), value, nodes["left"], nodes["right"]))
+    return float(model._baseline_prediction.item()), trees
 
 
-@dataclass(frozen=True)
-class Tiered:
-    """Results whose formulas depend on the tier in the input `gate`."""
-
-    gate: int
-    branches: dict[tuple[int, ...], list[Formula]]  # by the tiers that take each
-    results: list[int]  # their positions among the graph's outputs
-
-
-def evaluate_all(formulas: Sequence[Formula], inputs: np.ndarray) -> np.ndarray:
-    """A row of results for each formula. A tree that several share is walked once."""
-    results = np.empty((len(formulas), len(inputs)))
-    trees = {id(tree): tree for formula in formulas for tree in formula.trees}
-    walked = (
-        dict(zip(trees, _join([(tree,) for tree in trees.values()]).evaluate(inputs).T, strict=True))
-        if trees
-        else {}
-    )
-    for row, formula in zip(results, formulas, strict=True):
-        row[:] = formula.bias + inputs[:, list(formula.weights)] @ np.array(
-            list(formula.weights.values()), float
-        )
-        for tree in formula.trees:
-            row += walked[id(tree)]
-    return results
+def plain_tree(model: Any, output: int, weight: float, missing_slots: int = 0) -> Tree:
+    """One output of a DecisionTreeRegressor, with its leaves times `weight`."""
+    tree = model.tree_
+    leaf = tree.children_left < 0
+    slot = np.where(leaf, LEAF, tree.feature + missing_slots * (tree.missing_go_to_left == 0))
+    value = np.where(leaf, tree.value[:, output, 0] * weight, tree.threshold)
+    return _preorder(slot, value, tree.children_left, tree.children_right)
 
 
-def assemble_switch(parts: Sequence[Tiered], features: int, lead: tuple[Layer, ...] = ()) -> Graph:
-    """Inputs past the features are the last results of `lead`, which is dropped if none is read."""
-    every = [formula for part in parts for formulas in part.branches.values() for formula in formulas]
-    lead = lead if any(column >= features for formula in every for column in formula.columns[-1:]) else ()
-    slots = features + sum(layer.size for layer in lead)
-    columns = [*range(features), *range(slots - lead[-1].size if lead else slots, slots)]
-
-    def branch(formulas: list[Formula]) -> Graph:
-        return assemble([formula.reading(columns) for formula in formulas] if lead else formulas, slots)
-
-    gated, plain = (
-        [part for part in parts if (len(part.branches) > 1) == wanted] for wanted in (True, False)
-    )
-    groups = []
-    for part in gated:
-        route = {tier: number for number, tiers in enumerate(part.branches) for tier in tiers}
-        groups.append(
-            Group(
-                tuple(map(branch, part.branches.values())),
-                part.gate,
-                tuple(route[tier] for tier in sorted(route)),
-            )
-        )
-    if plain:
-        groups.append(
-            Group(
-                (
-                    branch(
-                        [each for part in plain for formulas in part.branches.values() for each in formulas]
-                    ),
-                )
-            )
-        )
-    switch = Switch(tuple(groups))
-    order = np.argsort([result for part in gated + plain for result in part.results])
-    return Graph(features, (*lead, switch), tuple((slots + switch.scratch + order).tolist()))
-
-
-def assemble(formulas: Sequence[Formula], inputs: int) -> Graph:
-    """A layer of tree sums, if any formula has trees, and a linear layer that adds them in."""
-    wooded = [at for at, formula in enumerate(formulas) if formula.trees]
-    weights = np.zeros((len(formulas), inputs + len(wooded)))
-    for row, formula in zip(weights, formulas, strict=True):
-        row[list(formula.weights)] = list(formula.weights.values())
-    weights[wooded, inputs + np.arange(len(wooded))] = 1
-    layers: list[Layer] = [_join([formulas[at].trees for at in wooded])] if wooded else []
-    layers.append(Linear(weights, np.array([formula.bias for formula in formulas])))
-    return Graph(inputs, tuple(layers), tuple(range(weights.shape[1], weights.shape[1] + len(formulas))))
+def count_nodes(model: Any) -> int:
+    """Of one tree model, with a copy for each output; 0 for any other."""
+    if hasattr(model, "tree_"):
+        return model.tree_.node_count * model.n_outputs_
+    return sum(len(predictor.nodes) for (predictor,) in getattr(model, "_predictors", ()))
 
 
 def lower_boosting(model: Any, sample: np.ndarray) -> Formula:
     """A HistGradientBoostingRegressor, or the log-odds of a binary HistGradientBoostingClassifier."""
-    trees = []
-    for (predictor,) in model._predictors:
-        nodes = predictor.nodes
-        slot = np.where(nodes["is_leaf"], LEAF, nodes["feature_idx"].astype(np.int64))
-        value = np.where(nodes["is_leaf"], nodes["value"], nodes["num_threshold"])
-        trees.append(_preorder(slot, value, nodes["left"], nodes["right"]))
-    return _checked(Formula(float(model._baseline_prediction.item()), {}, tuple(trees)), model, sample)
+    baseline, trees = histogram_trees(model)
+    return _checked(Formula(baseline, {}, tuple(trees)), model, sample)
 
 
 def lower_forest(model: Any, sample: np.ndarray) -> Formula:
     """A RandomForestRegressor or ExtraTreesRegressor with one output."""
-    trees = []
-    for tree in (estimator.tree_ for estimator in model.estimators_):
-        leaf = tree.children_left < 0
-        value = np.where(leaf, tree.value[:, 0, 0] / len(model.estimators_), tree.threshold)
-        trees.append(
-            _preorder(np.where(leaf, LEAF, tree.feature), value, tree.children_left, tree.children_right)
-        )
+    trees = (plain_tree(each, 0, 1 / len(model.estimators_)) for each in model.estimators_)
     return _checked(Formula(trees=tuple(trees)), model, sample)
 
 
@@ -174,14 +65,14 @@ def _checked(formula: Formula, model: Any, sample: np.ndarray) -> Formula:
     rows = sample[:: len(sample) // _CHECKED_ROWS + 1]
     expected = getattr(model, "decision_function", model.predict)(rows)
     if not np.allclose(formula.evaluate(rows), expected, rtol=1e-6, atol=1e-4):
-        raise CheckError(
-            f"The graph made from {type(model).__name__} does not predict as it does. This release of "
-            "scikit-learn may store it differently: install the one in Fieldcast's constraints.txt."
-        )
+        raise CheckError(f"The graph made from {type(model).__name__} predicts otherwise. {LAYOUT_ADVICE}")
     return formula
 
 
 def _preorder(slot: np.ndarray, value: np.ndarray, left: np.ndarray, right: np.ndarray) -> Tree:
+    splits = np.flatnonzero(slot != LEAF)
+    if (left[splits] == splits + 1).all() and (len(splits) < 2 or _is_depth_first(slot, right)):
+        return Tree(slot, value, np.where(slot == LEAF, 0, right).astype(np.int64))
     order, pending = [], [0]
     while pending:
         order.append(node := pending.pop())
@@ -192,16 +83,8 @@ def _preorder(slot: np.ndarray, value: np.ndarray, left: np.ndarray, right: np.n
     return Tree(slot[order], value[order], np.where(slot[order] == LEAF, 0, position[right[order]]))
 
 
-def _join(sums: list[tuple[Tree, ...]]) -> Trees:
-    trees = [tree for members in sums for tree in members]
-    root = np.cumsum([0, *(len(tree.slot) for tree in trees[:-1])])
-    return Trees(
-        len(sums),
-        np.repeat(np.arange(len(sums)), [len(members) for members in sums]).astype(np.int32),
-        root.astype(np.int32),
-        np.concatenate([tree.slot for tree in trees]).astype(np.int32),
-        np.concatenate([tree.value for tree in trees]),
-        np.concatenate([tree.right + first for tree, first in zip(trees, root, strict=True)]).astype(
-            np.int32
-        ),
-    )
+def _is_depth_first(slot: np.ndarray, right: np.ndarray) -> bool:
+    """Each first branch is whole, with one more leaf than splits, before its second starts."""
+    splits = np.flatnonzero(slot != LEAF)
+    balance = np.cumsum(np.where(slot == LEAF, -1, 1))
+    return bool((balance[right[splits] - 1] == balance[splits] - 1).all())

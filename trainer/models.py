@@ -11,8 +11,8 @@ from fieldcast.forecaster.graph import Graph
 from fieldcast.trainer import compact, published, recurrent
 from fieldcast.trainer.auto.fitting import fit_auto
 from fieldcast.trainer.auto.monitors import with_monitors
+from fieldcast.trainer.formulas import Formula, assemble
 from fieldcast.trainer.job import Fitted, Job, Progress, finish, in_parallel, probe_rows
-from fieldcast.trainer.lowering import Formula, assemble
 from fieldcast.trainer.problem import Problem, Target, pose
 
 

@@ -11,8 +11,9 @@ from sklearn.preprocessing import StandardScaler
 from fieldcast.forecaster.features import Feature
 from fieldcast.forecaster.frontend import FrontEnd, components_of
 from fieldcast.forecaster.graph import Graph
+from fieldcast.trainer.formulas import Formula, Tiered, assemble_switch
 from fieldcast.trainer.job import Progress, in_parallel
-from fieldcast.trainer.lowering import Formula, Tiered, assemble_switch, lower_boosting, lower_scaled_linear
+from fieldcast.trainer.lowering import lower_boosting, lower_scaled_linear
 from fieldcast.trainer.problem import Problem, Target
 
 GAPPY = 29  # of 255: the switch enters HGB above 17% missing, between the paper's 15% and 20%

@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 from fieldcast.forecaster.graph import LEAF
-from fieldcast.trainer.lowering import Formula, lower_boosting
+from fieldcast.trainer.formulas import Formula
+from fieldcast.trainer.lowering import lower_boosting
 
 MAX_LEAVES = 8
 _BINS, _BINNING_ROWS = 128, 8000

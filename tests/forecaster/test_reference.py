@@ -9,7 +9,7 @@ from support.synthetic import random_bundle, wild_readings
 from fieldcast.forecaster.errors import CheckError
 from fieldcast.forecaster.graph import LEAF
 from fieldcast.forecaster.quantise import quantise
-from fieldcast.trainer.lowering import Formula, Tree, assemble
+from fieldcast.trainer.formulas import Formula, Tree, assemble
 
 SEEDS = st.integers(0, 10_000)
 

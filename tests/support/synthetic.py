@@ -14,7 +14,7 @@ from fieldcast.forecaster.lstm import Lstm
 from fieldcast.forecaster.monitor import Monitor
 from fieldcast.forecaster.outputs import list_outputs
 from fieldcast.forecaster.quantise import quantise
-from fieldcast.trainer.lowering import Formula, Tree, assemble
+from fieldcast.trainer.formulas import Formula, Tree, assemble
 
 SOIL = Channel("soil", "*/ m³\n#error", -3, 3, 10000)
 RAW = ("temperature", "humidity", "pressure", "wind_speed", "wind_direction", "rain_rate")

@@ -16,8 +16,8 @@ from fieldcast.trainer.auto.menu import Menu, draw_up
 from fieldcast.trainer.auto.mixture import mix, with_lstm
 from fieldcast.trainer.auto.monitors import with_monitors
 from fieldcast.trainer.auto.search import Chooser, Design
+from fieldcast.trainer.formulas import Tiered, assemble_switch
 from fieldcast.trainer.job import Fitted, Job, finish, probe_rows
-from fieldcast.trainer.lowering import Tiered, assemble_switch
 from fieldcast.trainer.recurrent import require_tensorflow
 
 # The loss that a byte of flash, a byte of RAM and a cycle must remove, even with room to spare.

@@ -9,8 +9,8 @@ from fieldcast.forecaster.outputs import SPREAD, VALUE, Output, list_outputs
 from fieldcast.trainer.auto import risks
 from fieldcast.trainer.auto.mixture import Mixture
 from fieldcast.trainer.auto.paths import Branch, Path, Tiers, refitted, value_path
+from fieldcast.trainer.formulas import Formula
 from fieldcast.trainer.job import Job, Progress, in_parallel
-from fieldcast.trainer.lowering import Formula
 
 # The ways to share the four tiers out among branches.
 STRUCTURES: tuple[tuple[Tiers, ...], ...] = (

@@ -8,7 +8,7 @@ import numpy as np
 from fieldcast.forecaster.features import CLOCK
 from fieldcast.trainer.auto.mixture import Mixture
 from fieldcast.trainer.compact import tree_columns, turns_of
-from fieldcast.trainer.lowering import Formula, evaluate_all
+from fieldcast.trainer.formulas import Formula, evaluate_all
 from fieldcast.trainer.problem import Target
 from fieldcast.trainer.regression import boost, forward_selection, growing, refit
 

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from fieldcast.forecaster.intmath import LOGIT_ONE, UNIT_VECTOR
 from fieldcast.forecaster.outputs import COVERAGE
 from fieldcast.trainer.auto.paths import Branch, Path
-from fieldcast.trainer.lowering import Formula, evaluate_all
+from fieldcast.trainer.formulas import Formula, evaluate_all
 from fieldcast.trainer.regression import booster_settings, fit_binned, growing, robust_ridge
 
 _SPREAD_TERMS = (("age", 0), ("activity", 4), ("activity", 2))

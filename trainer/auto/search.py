@@ -10,7 +10,7 @@ from fieldcast.forecaster.features import KINDS
 from fieldcast.forecaster.outputs import VALUE
 from fieldcast.trainer.auto.menu import Menu
 from fieldcast.trainer.auto.paths import Path, Tiers
-from fieldcast.trainer.lowering import Formula
+from fieldcast.trainer.formulas import Formula
 
 _PASSES = 3
 _HELD, _RUN = ("term", "sum", "tree", "node"), ("run_term", "run_sum", "run_tree", "run_split")
