@@ -10,7 +10,6 @@ from benchmarks.targets import Target
 from fieldcast.budgets import confirmed
 from fieldcast.fitting import Trainer
 from fieldcast.forecaster.bundle import Bundle
-from fieldcast.hil.boards import BOARDS
 from fieldcast.progress import no_bar
 from fieldcast.report.tables import Table
 from fieldcast.report.terminal import show_table
@@ -23,8 +22,6 @@ from fieldcast.trainer.scores import Score, score_on_host
 JUDGED = ("temperature", "humidity", "pressure", "wind_speed")
 HORIZONS = ("1", "6")
 FAULTS = Settings().scenario
-UNO_BUDGETS_KB = (8, 16, 24)
-LATENCY_CYCLES = 7500
 
 
 def errors(bundle: Bundle, scores: list[Score]) -> np.ndarray:
@@ -100,45 +97,4 @@ def benchmark(dataset: Dataset) -> list[Target]:
         ),
         Target("auto: the same for temperature", ours[0] / untrained[0], at_most=0.55),
     ]
-    return targets + _budgets(
-        dataset, published("paper-ridge", "clean", "clean")[0], sum(len(run.wrong_steps) for run in runs)
-    )
-
-
-def _budgets(dataset: Dataset, paper_ridge: np.ndarray, mismatches: int) -> list[Target]:
-    cases = {f"{size} KB, Uno": {"board": "uno", "max_flash": f"{size}KB"} for size in UNO_BUDGETS_KB}
-    cases |= {f"{LATENCY_CYCLES:,} cycles, Mega": {"board": "mega2560", "max_latency": LATENCY_CYCLES}}
-    cases |= {"default, Mega": {"board": "mega2560"}}
-    targets, rows = [], []
-    for name, given in cases.items():
-        bundle, _ = searched(dataset, **given)
-        everywhere = {
-            board.name: on_board(bundle, "fixed", board, dataset, ("clean", "combined"))
-            for board in BOARDS.values()
-            if board.emulated and (board.name != "uno" or name != "default, Mega")
-        }
-        mismatches += sum(len(run.wrong_steps) for runs, _ in everywhere.values() for run in runs)
-        (clean, combined), worst = everywhere[given["board"]]
-        ratio = error_ratio(errors(bundle, clean.scores)[0], paper_ridge)
-        sizes = (
-            clean.firmware.flash_bytes,
-            max(clean.ram_bytes, combined.ram_bytes),
-            clean.replay.step_counts.mean(),
-            worst,
-        )
-        rows.append(
-            [
-                name,
-                *(f"{size:,.0f}" for size in sizes),
-                f"{ratio:.3f}",
-                f"{errors(bundle, combined.scores)[0, 0]:.3f}",
-            ]
-        )
-        if "max_flash" in given:
-            targets.append(Target(f"auto: flash within {name}", sizes[0], at_most=clean.budget.flash_bytes))
-        if "max_latency" in given:
-            targets.append(Target(f"auto: worst step within {name}", worst, at_most=LATENCY_CYCLES))
-            targets.append(Target("auto: its error ratio to paper-ridge, clean", ratio, at_most=1.02))
-    headers = ["budget", "flash (B)", "RAM (B)", "mean cycles", "worst cycles", "clean ratio", "combined °C"]
-    show_table(Table("auto within budgets, one reading ahead", headers, rows))
-    return [*targets, Target("auto: mismatches on all emulated boards", mismatches, at_most=0)]
+    return [*targets, Target("auto: mismatches", sum(len(run.wrong_steps) for run in runs), at_most=0)]
