@@ -53,13 +53,15 @@ def colour(at: int) -> str:
     return COLOURS[at % len(COLOURS)]
 
 
-def legend(figure: Figure, panels: np.ndarray) -> None:
+def legend(figure: Figure, panels: np.ndarray, columns: int = 8) -> None:
     entries = {
         text: handle
         for axes in panels
         for handle, text in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    figure.legend(entries.values(), entries.keys(), loc="outside upper left", ncols=min(len(entries), 8))
+    figure.legend(
+        entries.values(), entries.keys(), loc="outside upper left", ncols=min(len(entries), columns)
+    )
 
 
 def front(report: Report) -> Figure:

@@ -1,5 +1,7 @@
 """Draws each figure that a study has the data for, and saves it as SVG and PDF."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import matplotlib
@@ -7,10 +9,20 @@ from matplotlib.figure import Figure
 
 from fieldcast.forecaster.files import replacing
 from fieldcast.report.plots import STYLE, as_svg
-from fieldcast.studies.report import heat_maps
-from fieldcast.studies.report.views import HorizonView
+from fieldcast.studies.report import accuracy_plots, footprint_plot, forecast_plots, heat_maps
+from fieldcast.studies.report.views import ON_CLEAN, ON_SCENARIO, HorizonView
 
-DRAWINGS = {"targets": heat_maps.by_target}
+DRAWINGS: dict[str, Callable[[HorizonView], Figure | None]] = {
+    "ranking": accuracy_plots.ranking,
+    "targets": heat_maps.by_target,
+    "degradation": accuracy_plots.degradation,
+    "scenarios-trained-on-clean": partial(heat_maps.by_scenario, training=ON_CLEAN),
+    "scenarios-trained-on-scenario": partial(heat_maps.by_scenario, training=ON_SCENARIO),
+    "direction": forecast_plots.direction,
+    "residuals": forecast_plots.residual_histograms,
+    "importance": forecast_plots.importance,
+    "front": footprint_plot.front,
+}
 
 
 def write_figures(views: list[HorizonView], folder: Path) -> dict[str, str]:

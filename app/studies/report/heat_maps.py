@@ -9,7 +9,8 @@ from fieldcast.studies.report.tidy import CLEAN, normalised
 from fieldcast.studies.report.views import HorizonView
 
 METRIC_NAMES = {"mae": "MAE", "rmse": "RMSE", "r2": "R²"}
-ROW_HEIGHT, LABEL_HEIGHT = 0.19, 1.3
+ROW_HEIGHT, LETTER_HEIGHT = 0.19, 0.07
+MOST_COLUMNS_ABREAST = 20
 
 
 def by_target(view: HorizonView) -> Figure | None:
@@ -45,11 +46,11 @@ def _mean_over_targets(values: pd.DataFrame) -> pd.Series:
 
 def _draw(maps: dict[str, pd.DataFrame]) -> Figure:
     models, columns = maps["mae"].index, maps["mae"].columns
-    height = ROW_HEIGHT * len(models)
-    if stacked := len(columns) > 20:
-        figure, panels = canvas(len(maps), 1, height + 0.3 + LABEL_HEIGHT / len(maps), sharex=True)
+    height, labels = ROW_HEIGHT * len(models), LETTER_HEIGHT * max(map(len, columns))
+    if stacked := len(columns) > MOST_COLUMNS_ABREAST:
+        figure, panels = canvas(len(maps), 1, height + 0.3 + labels / len(maps), sharex=True)
     else:
-        figure, panels = canvas(1, len(maps), height + LABEL_HEIGHT, sharey=True)
+        figure, panels = canvas(1, len(maps), height + labels, sharey=True)
     for axes, (metric, values) in zip(panels, maps.items(), strict=True):
         # Dark is the better end in every panel.
         shades = "viridis_r" if metric == "r2" else "viridis"

@@ -46,7 +46,7 @@ def verdict(view: HorizonView) -> str:
         return f"{where} the test rows are too few to tell models apart. The best {skill} ({best.name})."
     skill += f" (95% interval {_interval(best)})"
     if len(tied) > 1:
-        return f"{where} it is a tie between {_some(tied)}. The best {skill}."
+        return f"{where} {len(tied)} models tie: {_some(tied)}. The best {skill}."
     standing = "has the lowest error" if len(ranked) > 1 else "is the only model ranked"
     return f"{where} {best.name} {standing}. Its {skill}."
 

@@ -14,6 +14,7 @@ CELL_COLUMNS = [field.name for field in fields(Cell)]
 COUNTS = ["rows", "abstained"]
 METRICS = ["mae", "rmse", "r2", "persistence_mae", "skill"]
 HOST_COSTS = ["train_s", "predict_us", "peak_memory_bytes"]
+_KINDS = ("missing", "noise", "history", "combined")
 _LARGEST_FORECAST = 1e30
 
 
@@ -81,10 +82,11 @@ def cost_table(results: StudyResults) -> pd.DataFrame:
     )
 
 
-def scenario_order(cell: Cell) -> tuple[bool, str, float, float, float, str]:
+def scenario_order(cell: Cell) -> tuple[bool, int, str, float, float, float, str]:
     """Clean first, then each kind of fault from mild to harsh."""
     kind = cell.scenario.partition(":")[0]
-    return cell.scenario != CLEAN, kind, cell.missing, cell.noise, -cell.history, cell.scenario
+    place = _KINDS.index(kind) if kind in _KINDS else len(_KINDS)
+    return cell.scenario != CLEAN, place, kind, cell.missing, cell.noise, -cell.history, cell.scenario
 
 
 def target_label(name: str, unit: str) -> str:

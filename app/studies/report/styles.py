@@ -1,0 +1,46 @@
+"""What the study's figures share: a look for each model, grids of panels and readable log axes."""
+
+from math import ceil
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
+
+from fieldcast.report.plots import COLOURS, INK, canvas, colour
+
+PERSISTENCE_STYLE = {"color": INK, "linestyle": "--", "marker": "."}
+_MARKERS = "os^DvP"
+_LINES = ("-", ":", "-.")
+
+
+def model_styles(models: list[str]) -> dict[str, dict[str, Any]]:
+    """By name and not by rank, so that a model looks the same at every horizon."""
+    styles = {
+        model: {
+            "color": colour(at),
+            "marker": _MARKERS[at // len(COLOURS) % len(_MARKERS)],
+            "linestyle": _LINES[at // len(COLOURS) % len(_LINES)],
+        }
+        for at, model in enumerate(sorted(set(models) - {"persistence"}))
+    }
+    return styles | {"persistence": PERSISTENCE_STYLE}
+
+
+def panel_grid(count: int, columns: int, row_height: float) -> tuple[Figure, np.ndarray]:
+    columns = min(count, columns)
+    figure, panels = canvas(ceil(count / columns), columns, row_height)
+    for spare in panels[count:]:
+        spare.remove()
+    return figure, panels[:count]
+
+
+def log_if_wide(axes: Any, direction: str, values: np.ndarray) -> None:
+    """Keeps one very poor or very large model from flattening the rest."""
+    spread = np.nanmax(values) / max(np.nanmin(values), 1e-9)
+    axis = getattr(axes, f"{direction}axis")
+    if spread > 8:
+        axes.set(**{f"{direction}scale": "log"})
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if spread < 50 else (1,)))
+        axis.set_minor_formatter(NullFormatter())
+    axis.set_major_formatter("{x:,.10g}")
