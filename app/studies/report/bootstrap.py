@@ -23,7 +23,7 @@ class Pooled:
 
     mae: dict[str, float]
     log_ratios: dict[str, np.ndarray]  # of the error to persistence's: as measured, then in each resample
-    blocks: int
+    blocks: int  # those with any error
 
 
 def pool(cells: list[CellResult], target: str) -> Pooled | None:
