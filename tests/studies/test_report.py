@@ -101,11 +101,12 @@ def test_too_few_rows_give_no_interval_and_no_winner():
     assert ranking.skill_low.isna().all() and ranking.tied_with_best.all()
 
 
-def test_the_leader_weighs_its_loss_from_clean():
-    cells = [cell("brittle", 0.4 * NOISE), cell("sturdy", 0.8 * NOISE)]
-    cells += [cell("brittle", 0.8 * NOISE, **MISSING), cell("sturdy", 0.88 * NOISE, **MISSING)]
+@pytest.mark.parametrize(("errors", "leader"), [(NOISE[::-1], "sturdy"), (NOISE, "brittle")])
+def test_the_loss_from_clean_settles_a_tie_but_not_a_clear_gap(errors, leader):
+    cells = [cell("brittle", 0.4 * NOISE), cell("sturdy", 0.75 * NOISE)]
+    cells += [cell("brittle", 0.8 * NOISE, **MISSING), cell("sturdy", 0.825 * errors, **MISSING)]
     ranking = ranked(cells, "missing:0.2")
-    assert list(ranking.index) == ["brittle", "sturdy"] and list(ranking.leading) == [False, True]
+    assert list(ranking.index) == ["brittle", "sturdy"] and list(ranking.index[ranking.leading]) == [leader]
     assert list(ranking.loss_from_clean) == pytest.approx([1, 0.1])
 
 

@@ -83,6 +83,8 @@ def _rank(pools: Pools, clean: Pools, models: list[str]) -> dict[str, dict[str, 
     # Without a clean run, a model has no known loss. It must not lead for that reason.
     penalty = np.zeros(len(models)) if np.isnan(growth).all() else LOSS_WEIGHT * np.maximum(growth, 0)
     weighed = (measured + penalty).round(_DECIMALS)
+    # Only a tie is settled by the loss: otherwise a model could lead by having been poor on clean data.
+    leading = tied & (weighed == np.fmin.reduce(weighed[tied]))
     figures = {
         "skill": 1 - np.exp(measured),
         "skill_low": 1 - np.exp(high),
@@ -94,7 +96,7 @@ def _rank(pools: Pools, clean: Pools, models: list[str]) -> dict[str, dict[str, 
         models[at]: {
             "rank": 1 + int((measured < measured[at]).sum()),
             "tied_with_best": tied[at],
-            "leading": weighed[at] == np.nanmin(weighed),
+            "leading": leading[at],
             **{name: round(float(values[at]), _DECIMALS) + 0.0 for name, values in figures.items()},
         }
         for at in np.argsort(measured, kind="stable")

@@ -39,8 +39,10 @@ def log_if_wide(axes: Any, direction: str, values: np.ndarray) -> None:
     """Keeps one very poor or very large model from flattening the rest."""
     spread = np.nanmax(values) / max(np.nanmin(values), 1e-9)
     axis = getattr(axes, f"{direction}axis")
-    if spread > 8:
+    if spread > 4:
         axes.set(**{f"{direction}scale": "log"})
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if spread < 50 else (1,)))
+        axis.set_major_locator(
+            LogLocator(subs=(1, 1.5, 2, 3, 5, 7) if spread < 12 else (1, 3) if spread < 100 else (1,))
+        )
         axis.set_minor_formatter(NullFormatter())
     axis.set_major_formatter("{x:,.10g}")

@@ -98,21 +98,25 @@ def leaders(view: HorizonView) -> list[Table]:
     return tables
 
 
-def boards(costs: list[BoardCost], *, notes: bool) -> list[Table]:
-    labels = ["station", "ahead", "board", "model", "backend", "fits", *["note"] * notes]
-    rows = [
-        [
-            *(cost.station, str(cost.horizon), cost.board, cost.model, cost.backend),
-            "yes" if cost.fits else "-" if cost.flash_bytes is None else "no",
-            *[cost.note] * notes,
-            *map(_whole, (cost.flash_bytes, cost.ram_bytes)),
-            "-" if cost.step_mean is None else f"{cost.step_mean:,.0f} {cost.step_unit}",
-            _whole(cost.mismatches),
-        ]
-        for cost in costs
-    ]
-    headers = [*labels, "flash (B)", "RAM (B)", "step mean", "mismatches"]
-    return [Table("Cost on the boards", headers, rows, labels=len(labels))] if rows else []
+def boards(costs: list[BoardCost]) -> list[Table]:
+    """A table for each station and horizon."""
+    rows: dict[str, list[list[str]]] = {}
+    for cost in costs:
+        rows.setdefault(f"Cost on the boards at horizon {cost.horizon}: {cost.station}", []).append(
+            [
+                *(cost.board, cost.model, cost.backend),
+                "yes" if cost.fits else "not built" if cost.flash_bytes is None else "no",
+                *map(_whole, (cost.flash_bytes, cost.ram_bytes)),
+                "-" if cost.step_mean is None else f"{cost.step_mean:,.0f} {cost.step_unit}",
+                _whole(cost.mismatches),
+            ]
+        )
+    headers = ["board", "model", "backend", "fits", "flash (B)", "RAM (B)", "step mean", "mismatches"]
+    return [Table(title, headers, own, labels=4) for title, own in rows.items()]
+
+
+def board_notes(costs: list[BoardCost]) -> list[str]:
+    return list(dict.fromkeys(f"{cost.model} on {cost.board}: {cost.note}" for cost in costs if cost.note))
 
 
 def failures(table: pd.DataFrame, *, brief: bool) -> list[Table]:

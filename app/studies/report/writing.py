@@ -54,7 +54,7 @@ def write_study_report(results: StudyResults, out: Path) -> StudyReport:
     )
     summary = [
         *(each for view in views for each in (tables.standings(view, costs), *tables.leaders(view))),
-        *tables.boards(results.costs, notes=False),
+        *tables.boards(results.costs),
         *tables.failures(table, brief=True),
     ]
     return StudyReport(table, ranking, summary, write_text(out / "report.html", page), csv_path)
