@@ -24,20 +24,20 @@ LEAD_IN = 72  # readings replayed before the test block, so that it starts with 
 
 @dataclass(frozen=True)
 class Blocks:
-    """Rows, split 70/15/15 by time."""
+    """Rows, split by time."""
 
     training: slice
     validation: slice
     test: slice
 
     @classmethod
-    def of(cls, rows: int, history: float = 1.0) -> "Blocks":
-        """`history` is the most recent share of the training block to use."""
+    def of(cls, rows: int, history: float = 1.0, split: tuple[int, ...] = (70, 15, 15)) -> "Blocks":
+        """`history` is the most recent share of the training block to use, and `split` is in percent."""
         if rows < MIN_ROWS:
             raise InputError(
                 f"Too little data: the log has {rows} readings, and at least {MIN_ROWS} are needed."
             )
-        validation, test = rows * 70 // 100, rows * 85 // 100
+        validation, test = rows * split[0] // 100, rows * (split[0] + split[1]) // 100
         return cls(
             slice(round(validation * (1 - history)), validation), slice(validation, test), slice(test, rows)
         )

@@ -10,7 +10,7 @@ from fieldcast.forecaster.features import Feature, evaluate_features
 from fieldcast.forecaster.frontend import Component, FrontEnd, components_of
 from fieldcast.forecaster.graph import Graph
 from fieldcast.forecaster.intmath import UNIT_VECTOR
-from fieldcast.trainer.dataset import Dataset
+from fieldcast.trainer.dataset import Blocks, Dataset
 from fieldcast.trainer.job import Job
 from fieldcast.trainer.scenarios import Scenario
 
@@ -56,7 +56,7 @@ def pose(
     dataset, as_change = job.dataset, not front_end.fill_outages
     signals = clean(front_end, dataset.times, dataset.readings(scenario, job.seed))
     row_tick, blocks = signals.timeline.row_tick, dataset.blocks
-    truth = _truth_in_counts(dataset)
+    truth = truth_in_counts(dataset)
     targets = []
     for horizon in job.horizons:
         target_row = signals.timeline.row_ahead(horizon)
@@ -66,10 +66,7 @@ def pose(
             )
             warm = signals.tracks[component.channel].status[row_tick] < Status.WARMING_UP
             rows = np.flatnonzero(warm & ~np.isnan(values))
-            training, validation = (
-                rows[(rows >= block.start) & (target_row[rows] < block.stop)]
-                for block in (blocks.training, blocks.validation)
-            )
+            training, validation = rows_within(blocks, rows, target_row)
             if strict and len(training) < MIN_EXAMPLES:
                 raise InputError(
                     f"Too little data: {component.channel} has {len(training)} training examples at horizon "
@@ -82,7 +79,15 @@ def pose(
     return Problem(features, inputs, signals.timeline.beats, tuple(targets), job.seed)
 
 
-def _truth_in_counts(dataset: Dataset) -> dict[str, np.ndarray]:
+def rows_within(blocks: Blocks, rows: np.ndarray, target_row: np.ndarray) -> list[np.ndarray]:
+    """Those of the training block and those of the validation block, each with its target inside it."""
+    return [
+        rows[(rows >= block.start) & (target_row[rows] < block.stop)]
+        for block in (blocks.training, blocks.validation)
+    ]
+
+
+def truth_in_counts(dataset: Dataset) -> dict[str, np.ndarray]:
     """Per component, and without the readings that cleaning takes for spikes."""
     counts = {}
     row_tick = dataset.undegraded.timeline.row_tick

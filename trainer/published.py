@@ -1,6 +1,7 @@
 """The models of the robustness benchmark, with its features and settings."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingRegressor
@@ -27,17 +28,25 @@ def features(front_end: FrontEnd) -> tuple[Feature, ...]:
     )
 
 
+def ridge_estimator() -> Any:
+    return make_pipeline(StandardScaler(), Ridge(alpha=1.0))
+
+
+def hgb_estimator(seed: int) -> Any:
+    return HistGradientBoostingRegressor(
+        max_iter=100, learning_rate=0.1, max_leaf_nodes=31, l2_regularization=0.0, random_state=seed
+    )
+
+
 def fit_ridge(problem: Problem, target: Target) -> Formula:
     inputs = problem.inputs[target.final].astype(np.float64)
-    model = make_pipeline(StandardScaler(), Ridge(alpha=1.0)).fit(inputs, target.values[target.final])
+    model = ridge_estimator().fit(inputs, target.values[target.final])
     return lower_scaled_linear(model, inputs)
 
 
 def fit_hgb(problem: Problem, target: Target) -> Formula:
     inputs = problem.inputs[target.final].astype(np.float64)
-    model = HistGradientBoostingRegressor(
-        max_iter=100, learning_rate=0.1, max_leaf_nodes=31, l2_regularization=0.0, random_state=problem.seed
-    )
+    model = hgb_estimator(problem.seed)
     return lower_boosting(model.fit(inputs, target.values[target.final]), inputs)
 
 

@@ -52,6 +52,14 @@ SCENARIOS = {
 _LEVELS = [field.name for field in fields(Scenario) if isinstance(field.default, float)]
 
 
+def parse_level(text: str) -> float:
+    """`0.3` or `30%`; NaN for anything else."""
+    try:
+        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        return np.nan
+
+
 def parse_scenario(text: str) -> Scenario:
     """A name, with or without settings: `noise`, `missing:30%`, `combined:noise=0.05,channel=pressure`."""
     text = text.lower().replace(" ", "")
@@ -64,10 +72,7 @@ def parse_scenario(text: str) -> Scenario:
         if fault == "channel":
             scenario = replace(scenario, channel=value)
             continue
-        try:
-            level = float(value[:-1]) / 100 if value.endswith("%") else float(value)
-        except ValueError:
-            level = np.nan
+        level = parse_level(value)
         if (fault or name) not in _LEVELS or not 0 <= level <= 1:
             raise InputError(
                 f"Cannot read the scenario {text!r}. Levels run from 0 to 1, as in missing:0.3 or "

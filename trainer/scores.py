@@ -8,7 +8,7 @@ from fieldcast.forecaster import intmath
 from fieldcast.forecaster.channels import Channel
 from fieldcast.forecaster.cleaning import Signals, Status, clean, latest_where
 from fieldcast.forecaster.forecaster import Forecaster
-from fieldcast.forecaster.frontend import components_of
+from fieldcast.forecaster.frontend import FrontEnd, components_of
 from fieldcast.forecaster.outputs import SPREAD
 from fieldcast.trainer.dataset import Dataset
 from fieldcast.trainer.scenarios import Scenario
@@ -91,7 +91,7 @@ def compare(
             dataset.log.times[scored],
             dataset.ahead(dataset.truth[output.channel.name], output.horizon)[scored],
             output.channel.to_values(column[-rows:]),
-            _latest_reading(output.channel, signals, readings, model)[-rows:],
+            latest_reading(output.channel, signals, readings, model.front_end)[-rows:],
             _lost(signals, output.channel)[-rows:],
             spreads.get((output.channel.name, output.horizon)),
         )
@@ -114,8 +114,8 @@ def _lost(signals: Signals, channel: Channel) -> np.ndarray:
     return ((track.age > 0) | track.spike)[signals.timeline.row_tick]
 
 
-def _latest_reading(
-    channel: Channel, signals: Signals, readings: np.ndarray, model: Forecaster
+def latest_reading(
+    channel: Channel, signals: Signals, readings: np.ndarray, front_end: FrontEnd
 ) -> np.ndarray:
     """Persistence: the latest reading that cleaning let through, however old."""
     track, timeline = signals.tracks[channel.name], signals.timeline
@@ -123,7 +123,7 @@ def _latest_reading(
         latest = latest_where(track.status != Status.INVALID)[timeline.row_tick]
         return channel.to_values(signals.values[channel.name][latest])
     # From the reading itself, since its sine and cosine are rounded.
-    angles = timeline.spread(readings[:, model.front_end.inputs.index(channel)], 0)
+    angles = timeline.spread(readings[:, front_end.inputs.index(channel)], 0)
     held = intmath.direction(*(signals.values[part.name] for part in components_of(channel)))
     return channel.to_values(
         np.where(track.age == 0, angles, held)[latest_where(track.age == 0)[timeline.row_tick]]

@@ -21,7 +21,9 @@ def fit_bundle(job: Job, model: str, notes: Sequence[str] = ()) -> Bundle:
     history = round(1 - blocks.training.start / blocks.training.stop, 3)
     splits = job.dataset.describe_splits()
     bundles = []
-    for fitted in get_model(model).fit(job):
+    fit = get_model(model).fit
+    assert fit is not None
+    for fitted in fit(job):
         graph = fitted.forecaster.integer_graph
         training = Training(
             model,
