@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         predict,
         replay,
         run,
+        study,
         train,
     )
 
@@ -42,6 +43,7 @@ __all__ = [
     "predict",
     "replay",
     "run",
+    "study",
     "train",
 ]
 

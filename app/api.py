@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from fieldcast.converting import Converted
     from fieldcast.hil.build import Firmware
+    from fieldcast.studies.report import StudyReport
     from fieldcast.trainer.reader.records import StationLog
 
 __all__ = ["Bundle", "Report", "load_bundle"]
@@ -162,6 +163,21 @@ def convert(estimator: Any, sample: Any, *, backend: str = "fixed", tolerance: f
     from fieldcast import converting
 
     return converting.convert(estimator, sample, backend=backend, tolerance=tolerance)
+
+
+def study(
+    data: Data = None,
+    *,
+    out: Place = "out/study",
+    config: Place | None = None,
+    bar: StartBar = no_bar,
+    **settings: Any,
+) -> "StudyReport":
+    """Runs a grid of models and faults, or what `out` still lacks of it, and writes the report there."""
+    from fieldcast.studies.report import write_study_report
+    from fieldcast.studies.studying import run_study
+
+    return write_study_report(run_study(data, gather("study", settings, config), Path(out), bar), Path(out))
 
 
 def doctor() -> list[ToolCheck]:

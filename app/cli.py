@@ -38,6 +38,7 @@ _COMMANDS = {
     "flash": _Command("build it and upload it to a board", ("bundle",), "out/build"),
     "hil": _Command("replay a log on the emulator or a board, and report", ("bundle", "data"), "out"),
     "predict": _Command("forecast over a log on this computer", ("bundle", "data"), "out"),
+    "study": _Command("rank models under faults, with their cost on a board", ("data",), "out/study"),
     "doctor": _Command("check the compilers and emulators"),
 }
 

@@ -90,6 +90,23 @@ def predict(out: str, **arguments: Any) -> int:
     return 0
 
 
+def study(data: Data, out: str, config: str | None, **given: Any) -> int:
+    from fieldcast.studies.report import write_study_report
+    from fieldcast.studies.studying import failures, run_study
+
+    with terminal_bars() as bar:
+        results = run_study(data, gather("study", given, config), Path(out), bar)
+    report = write_study_report(results, Path(out))
+    for table in report.summary:
+        show_table(table)
+    for note in results.notes:
+        show(note)
+    show(f"Report: {report.html_path}\nTable: {report.csv_path}")
+    if failed := failures(results.cells):
+        raise CheckError("\n".join([*failed, "The same command tries only the failed cells again."]))
+    return 0
+
+
 def doctor() -> int:
     checks = api.doctor()
     rows = [

@@ -30,9 +30,11 @@ class Trained:
 class Trainer:
     """Trains any number of models on one log, or on other sites' logs to be scored on that one."""
 
-    def __init__(self, log: StationLog, settings: Settings, bar: StartBar) -> None:
+    def __init__(
+        self, log: StationLog, settings: Settings, bar: StartBar, blocks: Blocks | None = None
+    ) -> None:
         self._settings, self._bar = settings, bar
-        blocks = Blocks.of(len(log.times), settings.history)
+        blocks = blocks or Blocks.of(len(log.times), settings.history)
         others = [read_log(path, settings.log) for path in settings.train_site]
         taught, taught_blocks, sites = pool(others, settings.history) if others else (log, blocks, None)
         start = settings.rain_day_start
@@ -43,7 +45,7 @@ class Trainer:
         check_log(log, front_end)
         if others:
             notes.append(f"It was trained on {', '.join(path.name for path in settings.train_site)}.")
-        self._notes = tuple(
+        self.notes = tuple(
             dict.fromkeys([*(note for each in others or [log] for note in each.assumptions), *notes])
         )
         self.dataset = Dataset(log, front_end, blocks)
@@ -73,7 +75,7 @@ class Trainer:
         return fit_bundle(
             replace(self.job, scenario=scenario, refit=refit, progress=self._bar(label, 1)),
             model,
-            self._notes,
+            self.notes,
         )
 
     def retrained_scores(self, bundle: Bundle, scenario: Scenario) -> list[Score] | None:

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from fieldcast.forecaster.errors import InputError
 from fieldcast.hil.boards import BOARDS, Board
+from fieldcast.studies.presets import PRESETS
 from fieldcast.trainer.reader.options import ReadOptions
 
 CONFIG_FILE = "fieldcast.toml"
@@ -39,6 +40,18 @@ def _bytes(value: Any) -> Any:
     return int(float(found[1]) * {"": 1, "k": 2**10, "m": 2**20}[found[2]]) if found else value
 
 
+def _split(text: str) -> str:
+    if not re.fullmatch(r"([1-9]\d?/){2}[1-9]\d?", text) or sum(map(int, text.split("/"))) != 100:
+        raise ValueError("give three whole percentages that add up to 100, such as 70/15/15")
+    return text
+
+
+def _preset(name: str) -> str:
+    if name not in PRESETS:
+        raise ValueError(f"choose from {', '.join(PRESETS)}")
+    return name
+
+
 Size = Annotated[Annotated[int, Field(gt=0)] | None, BeforeValidator(_bytes)]
 Paths = Annotated[tuple[Path, ...], BeforeValidator(_listed)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed), AfterValidator(_distinct)]
@@ -53,7 +66,7 @@ class Settings(BaseModel):
     model: Names = Field(
         ("auto",),
         min_length=1,
-        description="auto, ridge, hgb, lstm, lstm-stream, paper-ridge, paper-hgb or paper-switch",
+        description="auto, ridge, hgb, lstm, lstm-stream, paper-ridge, paper-hgb, paper-switch and more",
     )
     horizon: Names = Field(
         ("1",), min_length=1, max_length=8, description="readings ahead (6), or a duration (1h)"
@@ -98,8 +111,35 @@ class Settings(BaseModel):
         description="faults to replay; levels as in missing:0.3 or combined:noise=0.05,missing=0.1",
     )
     retrain: bool | None = Field(
-        None, description="also score each model trained on each scenario (default: all but the slow ones)"
+        None,
+        description="also score each model trained on each scenario (default: in run, all but the slow ones)",
     )
+
+    preset: Annotated[str, AfterValidator(_preset)] = Field(
+        "quick", description=f"the study's defaults, over those shown here: {', '.join(PRESETS)}"
+    )
+    site: Paths = Field((), description="another station's log, studied in the same way")
+    target: Names = Field(
+        (), description="a channel, wind_u, wind_v, kinetic_energy or turbulence; by default, every channel"
+    )
+    feature: Names = Field(
+        ("history",),
+        min_length=1,
+        description="history, latest, wind_u, wind_v, kinetic_energy, turbulence, daily or annual",
+    )
+    last: int | None = Field(None, gt=0, description="use only so many of each log's latest readings")
+    split: Annotated[str, AfterValidator(_split)] = Field(
+        "70/15/15", description="the percentages for training, validation and test"
+    )
+    folds: int = Field(1, ge=1, le=100, description="how many rolling origins")
+    seeds: int = Field(1, ge=1, le=1000, description="how many seeds, counting up from --seed")
+    timeout: float = Field(3600, gt=0, description="the seconds that one cell may take")
+    jobs: int | None = Field(None, ge=1, description="how many cells run at once (default: one a core)")
+    scheduler: str | None = Field(None, description="the address of a Dask scheduler to run the cells on")
+
+    @property
+    def split_percents(self) -> tuple[int, ...]:
+        return tuple(map(int, self.split.split("/")))
 
     @property
     def limits_cost(self) -> bool:
@@ -154,6 +194,11 @@ ACCEPTED = {
     "flash": (*BUDGET, *EXPORTING, "port"),
     "hil": (*BUDGET, *EXPORTING, "port", "scenario", "seed", *READING),
     "predict": READING,
+    "study": (
+        *("preset", "model", "scenario", "retrain", "horizon", "site", "channel", "target", "feature"),
+        *("last", "split", "folds", "seed", "seeds", "limits", "rain_day_start", "clock", "with_lstm"),
+        *(*BUDGET, "layout", "timeout", "jobs", "scheduler", *READING),
+    ),
     "doctor": (),
 }
 
@@ -169,13 +214,22 @@ def gather(command: str, given: Mapping[str, Any], config: str | Path | None = N
         filed = _validated(_read_config(Path(config)), f"{config}: ")
         paths = {
             name: [Path(config).parent / path for path in getattr(filed, name)]
-            for name in ("data", "train_site")
+            for name in ("data", "train_site", "site")
         }
-        merged = filed.model_dump() | paths
+        merged = filed.model_dump(exclude_unset=True) | paths
+    if command == "study":
+        merged = _with_preset(merged, given)
     for name, value in given.items():
         table = merged.setdefault("log", {}) if name in READING else merged
         table[name] = {**table.get(name, {}), **value} if isinstance(value, dict) else value
     return _validated(merged, "")
+
+
+def _with_preset(filed: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """A preset lies under the file's settings, unless it is a flag: flags win over the file."""
+    preset = PRESETS[_validated({"preset": given.get("preset", filed.get("preset", "quick"))}, "").preset]
+    under, over = (filed, preset) if "preset" in given else (preset, filed)
+    return under | over | {"log": under.get("log", {}) | over.get("log", {})}
 
 
 def _read_config(path: Path) -> dict[str, Any]:

@@ -1,0 +1,71 @@
+"""What a study's model costs on a board, without its cleaning and features."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from fieldcast.converting import convert
+from fieldcast.forecaster.bundle import Bundle
+from fieldcast.forecaster.errors import InputError, TooLargeError
+from fieldcast.hil.boards import get_board
+from fieldcast.measuring import measure
+from fieldcast.progress import no_bar
+from fieldcast.shipping import Target
+from fieldcast.studies.cells import Fit, fitted
+from fieldcast.studies.folds import Fold, prepared
+from fieldcast.studies.results import BoardCost
+from fieldcast.trainer.learners.examples import Portable
+
+SAMPLE_ROWS = 2000
+REPLAYED_ROWS = 300
+NOTED_DISTANCE = 0.03  # an export would be refused beyond it, but its size and speed still stand
+
+
+def measure_cost(blank: BoardCost, fit: Fit, fold: Fold) -> BoardCost:
+    model = fitted(fold, fit).model
+    if isinstance(model, Bundle):
+        return _of_bundle(blank, model, fold)
+    if model.portable is None:
+        return replace(blank, backend="", note="It has no form that runs on a board.")
+    return _of_estimator(blank, model.portable())
+
+
+def _of_estimator(blank: BoardCost, portable: Portable) -> BoardCost:
+    sample = portable.sample[:: max(len(portable.sample) // SAMPLE_ROWS, 1)]
+    try:
+        converted = convert(portable.estimator, sample, backend=portable.backend, tolerance=np.inf)
+    except InputError as refusal:
+        return replace(blank, backend="", note=str(refusal))
+    cost = converted.measure(blank.board)
+    shared = ("fits", "flash_bytes", "ram_bytes", "step_mean", "step_unit", "mismatches")
+    note = cost.note
+    if converted.distance > NOTED_DISTANCE:
+        note += f" Its C differs from the scored model by {converted.distance:.1%} of an output's spread."
+    figures = {name: getattr(cost, name) for name in shared}
+    return replace(blank, backend=portable.backend, note=note.strip(), **figures)
+
+
+def _of_bundle(blank: BoardCost, bundle: Bundle, fold: Fold) -> BoardCost:
+    board, dataset = get_board(blank.board), prepared(fold, 1.0)[1].dataset
+    settings = fold.settings.model_copy(update={"scenario": ("clean",), "port": None})
+    test = dataset.blocks.test
+    start = slice(test.start, min(test.start + REPLAYED_ROWS, test.stop))
+    dataset = replace(dataset, blocks=replace(dataset.blocks, test=start))
+    target = Target(blank.backend, board, settings.layout, settings.prefix)
+    with tempfile.TemporaryDirectory(prefix="fieldcast-") as scratch:
+        try:
+            firmware = target.build(bundle, Path(scratch) / "firmware")
+        except TooLargeError as error:
+            return replace(blank, flash_bytes=error.flash_bytes, note=str(error))
+        (measured,) = measure(bundle, target, firmware, dataset, settings, no_bar)
+    return replace(
+        blank,
+        fits=True,
+        flash_bytes=firmware.model_flash_bytes,
+        ram_bytes=firmware.model_ram_bytes + measured.replay.model_stack_bytes,
+        step_mean=float(np.mean(measured.replay.model_counts)),
+        step_unit=board.step_unit,
+        mismatches=len(measured.wrong_steps),
+    )
