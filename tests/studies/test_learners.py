@@ -7,7 +7,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.signal import lfilter
 
-from fieldcast.trainer.learners import arima, kernel, tabular, windowed
+from fieldcast.trainer.learners import arima, boosting, kernel, tabular, windowed
 from fieldcast.trainer.learners.examples import Examples, Inputs
 from fieldcast.trainer.learners.importance import importance
 from fieldcast.trainer.models import MODELS
@@ -74,6 +74,17 @@ def test_the_shared_kernel_gives_scikit_learns_own_forecasts(monkeypatch, limit)
     learned = kernel.svr(examples)
     expected = learned.portable().estimator.predict(examples.inputs.table)
     np.testing.assert_allclose(learned.predict(examples.inputs), expected, atol=0.01)
+
+
+def test_presorted_boosting_grows_scikit_learns_trees():
+    examples = swinging()
+    table = np.column_stack([examples.inputs.table, examples.inputs.table[:, 0] // 3, np.ones(400)])
+    examples = replace(examples, inputs=Inputs(table), wanted=np.hstack([examples.wanted, table[:, -2:]]))
+    learned = boosting.boosting(examples)
+    expected, forecasts = learned.portable().estimator.predict(table), learned.predict(examples.inputs)
+    np.testing.assert_allclose(forecasts[examples.training], expected[examples.training], atol=1e-9)
+    # Two features that part the training rows alike may part a new row differently.
+    assert np.median(np.abs(forecasts - expected)[TEST, 0]) < 0.01 * examples.wanted[:, 0].std()
 
 
 def test_importance_finds_the_group_that_matters_in_a_plain_table():

@@ -6,12 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.cross_decomposition import PLSRegression
-from sklearn.ensemble import (
-    ExtraTreesRegressor,
-    GradientBoostingRegressor,
-    RandomForestRegressor,
-    StackingRegressor,
-)
+from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor, StackingRegressor
 from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, MultiTaskElasticNet
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.neighbors import KNeighborsRegressor
@@ -71,7 +66,6 @@ linear_svr = from_estimator(lambda seed: _scaled(MultiOutputRegressor(LinearSVR(
 knn = from_estimator(lambda seed: _scaled(KNeighborsRegressor(5)))
 forest = from_estimator(_forest)
 extra_trees = from_estimator(lambda seed: ExtraTreesRegressor(100, random_state=seed))
-boosting = from_estimator(lambda seed: MultiOutputRegressor(GradientBoostingRegressor(random_state=seed)))
 hgb = from_estimator(lambda seed: MultiOutputRegressor(published.hgb_estimator(seed)))
 
 forest_each = from_estimator(lambda seed: MultiOutputRegressor(_forest(seed)))
