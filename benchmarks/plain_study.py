@@ -65,8 +65,13 @@ def mean_errors(forecast: pd.DataFrame, truth: pd.DataFrame) -> dict[str, float]
     return errors.mean().to_dict()
 
 
-def run(readings: pd.DataFrame, faults: dict[str, tuple[float, float]], names: list[str]) -> dict:
-    """The MAE by model, scenario and channel. `readings` have no gap; a fault is (missing, noise)."""
+def run(
+    readings: pd.DataFrame, faults: dict[str, tuple[float, float]], names: list[str], nudge: float = 0
+) -> dict:
+    """The MAE by model, scenario and channel. `readings` have no gap; a fault is (missing, noise).
+
+    With `nudge`, features are rounded to that step, which shows how far so small a change moves a score.
+    """
     series, random = components(readings), np.random.default_rng(0)
     validation, test = len(series) * 70 // 100, len(series) * 85 // 100
     fill, spread = series[:validation].mean(), series[:validation].std()
@@ -76,6 +81,9 @@ def run(readings: pd.DataFrame, faults: dict[str, tuple[float, float]], names: l
     for scenario, (missing, noise) in faults.items():
         noisy = series + random.normal(0, noise, series.shape) * spread.to_numpy()
         tests[scenario] = features(noisy.mask(random.random(series.shape) < missing), fill)[test:]
+    if nudge:
+        table = np.round(table / nudge) * nudge
+        tests = {scenario: np.round(rows / nudge) * nudge for scenario, rows in tests.items()}
     scores, models = {}, twelve_models()
     for name in names:
         model = models[name].fit(table[training], wanted.loc[training].to_numpy())

@@ -1,6 +1,7 @@
 """python -m benchmarks.study [DATA] [--last N]: the twelve models in a study, against a plain script."""
 
 import argparse
+import os
 import sys
 import tempfile
 import time
@@ -21,19 +22,31 @@ from fieldcast.studies.report.tidy import score_table
 from fieldcast.studies.studying import run_study
 from fieldcast.trainer.scenarios import parse_scenario
 
+RESOLUTION = 0.01  # of the node's integer features
+AGREEMENT_PERCENT = 2  # beyond what rounding to that resolution does to the script's own scores
+
+
+def _run_plain(readings: pd.DataFrame, faults: dict[str, tuple[float, float]], nudge: float = 0) -> dict:
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        return plain_study.run(readings, faults, [name.removeprefix("paper-") for name in TWELVE], nudge)
+
+
+def _clocks() -> np.ndarray:
+    """Wall time, and CPU time with that of ended workers."""
+    return np.array([time.perf_counter(), sum(os.times()[:4])])
+
 
 def benchmark(data: str | None, last: int) -> list[Target]:
     scenarios = [parse_scenario(name) for name in ("clean", *FAULT_LEVELS)]
     faults = {scenario.name: (scenario.missing, scenario.noise) for scenario in scenarios}
 
-    started = time.perf_counter()
+    started = _clocks()
     log = load_log(data, Settings())[0]
     if np.any(np.diff(log.times[-last:]) != log.cadence_s):
         sys.exit(f"The plain script needs readings without a gap, and the last {last} have one.")
     readings = pd.DataFrame({name: values[-last:] for name, values in log.values.items()})
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        plain = plain_study.run(readings, faults, [name.removeprefix("paper-") for name in TWELVE])
-    plain_s = time.perf_counter() - started
+    plain = _run_plain(readings, faults)
+    plain_s, plain_cpu_s = _clocks() - started
 
     given = {
         "model": TWELVE,
@@ -43,17 +56,25 @@ def benchmark(data: str | None, last: int) -> list[Target]:
         "board": "none",
     }
     with tempfile.TemporaryDirectory() as out:
-        started = time.perf_counter()
+        started = _clocks()
         table = score_table(run_study(data, gather("study", given), Path(out), no_bar).cells)
-        study_s = time.perf_counter() - started
+        study_s, study_cpu_s = _clocks() - started
 
     print(f"{len(plain)} cells: the script took {plain_s:.1f} s, and the study {study_s:.1f} s.")
+    print(f"CPU time: {plain_cpu_s:.1f} s and {study_cpu_s:.1f} s.")
     targets = [Target("times faster than the script", plain_s / study_s, at_least=2)]
+    nudged = _run_plain(readings, {"clean": (0, 0)}, nudge=RESOLUTION)
     for model, scores in table[table.scenario == "clean"].groupby("model", sort=False):
-        theirs = scores.target.map(plain[model.removeprefix("paper-"), "clean"])
-        apart = (100 * (scores.mae / theirs - 1).abs()).set_axis(scores.target)
-        print(model, apart.round(2).to_dict())
-        targets.append(Target(f"{model}: median difference in clean MAE, %", apart.median(), at_most=2))
+        cell = (model.removeprefix("paper-"), "clean")
+        ours, itself = (
+            100 * (each / pd.Series(plain[cell]) - 1).abs()
+            for each in (scores.set_index("target").mae, pd.Series(nudged[cell]))
+        )
+        print(
+            f"{model}: {ours.max():.2f}% at most; rounding moves the script's own by {itself.median():.2f}%."
+        )
+        allowed = round(AGREEMENT_PERCENT + itself.median(), 2)
+        targets.append(Target(f"{model}: median difference in clean MAE, %", ours.median(), at_most=allowed))
     return targets
 
 
