@@ -1,17 +1,12 @@
-import gzip
-
 import pytest
+from support.logs import write_end_of_sample
 
 from fieldcast.cli import main
-from fieldcast.loading import SAMPLE
 
 
 @pytest.fixture(scope="session")
 def short_log(tmp_path_factory):
-    header, *rows = gzip.decompress(SAMPLE.read_bytes()).splitlines(keepends=True)
-    path = tmp_path_factory.mktemp("logs") / "mât <b>.csv"
-    path.write_bytes(b"".join([header, *rows[-3000:]]))
-    return path
+    return write_end_of_sample(tmp_path_factory.mktemp("logs") / "mât <b>.csv", 3000)
 
 
 @pytest.fixture

@@ -1,3 +1,4 @@
+import gzip
 from dataclasses import replace
 from functools import cache
 
@@ -21,6 +22,12 @@ def sample_log(start=None, stop=None):
         return read_log(SAMPLE)
     log, rows = sample_log(), slice(start, stop)
     return replace(log, times=log.times[rows], values={name: each[rows] for name, each in log.values.items()})
+
+
+def write_end_of_sample(path, rows):
+    header, *lines = gzip.decompress(SAMPLE.read_bytes()).splitlines(keepends=True)
+    path.write_bytes(b"".join([header, *lines[-rows:]]))
+    return path
 
 
 def dataset_of(log, **settings):
