@@ -19,7 +19,7 @@ from fieldcast.hil.emulator import emulate
 from fieldcast.hil.replay import Replay, connect
 
 MEGA = get_board("mega2560")
-_TEMPLATES = jinja2.Environment(
+TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"), trim_blocks=True
 )
 _EMLEARN_CALL = (
@@ -64,7 +64,7 @@ def measure_emlearn(forest: Any, method: str, rows: np.ndarray) -> Measured:
 
 def _measure(model_source: str, rows: np.ndarray, headers: list[Path] | None = None, **shim: Any) -> Measured:
     sources = {
-        f"src/{name}": _TEMPLATES.get_template(f"{name}.j2").render(inputs=rows.shape[1], **shim)
+        f"src/{name}": TEMPLATES.get_template(f"{name}.j2").render(inputs=rows.shape[1], **shim)
         for name in ("bare.h", "bare.c")
     }
     with tempfile.TemporaryDirectory() as scratch:

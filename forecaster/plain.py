@@ -61,7 +61,7 @@ class PlainModel:
     def bounded(self) -> np.ndarray:
         """The inputs that a sum reads. For the others, a value past the range is as good as its end."""
         sums = [layer.reads() for layer in self.graph.layers if not isinstance(layer, Trees)]
-        return np.isin(np.arange(self.graph.inputs), np.concatenate(sums))
+        return np.isin(np.arange(self.graph.inputs), np.concatenate([[], *sums]))
 
     @property
     def fill_counts(self) -> np.ndarray:
@@ -97,6 +97,7 @@ class PlainModel:
         graph, outputs = _rescaled(self.graph, inputs, counts)
         bounds = np.tile([-INT16_MAX, INT16_MAX], (graph.inputs, 1))
         integers = quantise(graph, bounds, counts, slack * graph.evaluate(counts).std(axis=0))
+        integers, outputs = _without_final_scaling(integers, outputs)
         return replace(self, graph=integers, inputs=inputs, outputs=outputs)
 
     def _input_coding(self, values: np.ndarray) -> Coding:
@@ -110,6 +111,30 @@ class PlainModel:
             np.maximum.at(high, forest.slot[splits], forest.value[splits])
         low, high = (np.where(np.isfinite(end), end, 0) for end in (low, high))
         return Coding.covering(low, high, np.where(self.bounded, _SAMPLE_REACH, REACH - 2))
+
+
+def _without_final_scaling(graph: Graph, outputs: Coding) -> tuple[Graph, Coding]:
+    """A last layer that only scales each tree sum by a power of two can be left to the outputs' coding."""
+    *earlier, last = graph.layers
+    assert isinstance(last, Linear) and last.shift is not None
+    if (
+        len(earlier) != 1
+        or not isinstance(earlier[0], Trees)
+        or (np.count_nonzero(last.weights, axis=1) != 1).any()
+    ):
+        return graph, outputs
+    slots, weights, shift = (
+        np.abs(last.weights).argmax(axis=1),
+        last.weights.max(axis=1).astype(float),
+        last.shift.astype(int),
+    )
+    if (slots < graph.inputs).any() or (np.frexp(weights)[0] != 0.5).any():
+        return graph, outputs
+    exponents = outputs.exponents + shift - np.log2(weights).astype(int)
+    offsets = np.rint((last.bias - (1 << shift >> 1) + outputs.offsets * 2.0**shift) / weights).astype(int)
+    if np.abs(offsets).max() > _MAX_OFFSET or np.abs(exponents).max() > _MAX_EXPONENT:
+        return graph, outputs
+    return Graph(graph.inputs, tuple(earlier), tuple(slots.tolist())), Coding(exponents, offsets)
 
 
 def _rescaled(graph: Graph, inputs: Coding, sample: np.ndarray) -> tuple[Graph, Coding]:

@@ -1,5 +1,6 @@
 import subprocess
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -118,10 +119,21 @@ def test_the_c_equals_predict_on_any_floats_and_follows_the_estimator_on_new_row
 
 @pytest.mark.parametrize(
     ("name", "board"),
-    [("stack", "uno"), ("forest with gaps", "mega2560"), ("network", "lx106"), ("imputed", "cortex-m4")],
+    [
+        ("stack", "uno"),
+        ("large offsets", "uno"),
+        ("forest with gaps", "mega2560"),
+        ("network", "lx106"),
+        ("imputed", "cortex-m4"),
+    ],
 )
 def test_it_is_measured_on_a_board(name, board):
-    cost = fieldcast.convert(*fitted(name)).measure(board)
+    converted = fieldcast.convert(*fitted(name))
+    odd = np.random.default_rng(0).choice(
+        [np.nan, np.inf, -np.inf, 0, -0.0, 1e-42, 3e38, -1e9, 77.5, -3], X.shape
+    )
+    hostile = np.where(np.random.default_rng(1).random(X.shape) < 0.05, odd, converted.sample)
+    cost = replace(converted, sample=hostile).measure(board)
     assert cost.fits and cost.mismatches == 0 and 0 < cost.model_mean < cost.step_mean <= cost.step_max
     assert 0 < cost.model_flash_bytes < cost.flash_bytes and cost.ram_bytes > 20
 
