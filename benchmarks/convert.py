@@ -1,4 +1,4 @@
-"""`convert` beside m2cgen and emlearn on the Mega, on datasets that ship with scikit-learn and statsmodels."""
+"""`convert` beside m2cgen and emlearn on the Mega, on scikit-learn's and statsmodels' datasets."""
 
 import warnings
 from collections.abc import Iterator
