@@ -58,8 +58,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except FieldcastError as error:
         print(f"fieldcast: {error}", file=sys.stderr)
         return error.exit_code
-    except KeyboardInterrupt:
-        print("fieldcast: interrupted", file=sys.stderr)
+    except KeyboardInterrupt as interruption:
+        print("fieldcast: interrupted", *getattr(interruption, "__notes__", ()), sep="\n", file=sys.stderr)
         return _INTERRUPTED
 
 

@@ -134,6 +134,8 @@ def _show_report(report: Report) -> int:
         show_table(table)
     for note in report.notes:
         show(note)
+    if report.diff:
+        show(f"\n{report.diff}")
     show(f"Report: {report.html_path}")
     if not report.passed:
         raise CheckError("\n".join(report.failures))

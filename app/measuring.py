@@ -1,5 +1,6 @@
 """The replay stage: degraded readings go to a board, and its answers are checked, timed and scored."""
 
+from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 
@@ -24,12 +25,11 @@ from fieldcast.trainer.scores import compare
 
 def measure(
     bundle: Bundle, target: Target, firmware: Firmware, dataset: Dataset, settings: Settings, bar: StartBar
-) -> list[Measurement]:
+) -> Iterator[Measurement]:
     """Replays the test block once for each scenario, on the emulator unless there is a port."""
     model, rows, port = bundle.forecaster, dataset.blocks.replayed, settings.port
     times = dataset.times[rows]
     advance = bar(f"Replay {target.name(bundle)}", len(times) * len(settings.scenario))
-    measurements = []
     with nullcontext(port) if port else emulate(firmware) as line, connect(line, target.board) as device:
         device.require_model(bundle.model_hash(target.backend, target.layout))
         for scenario in map(parse_scenario, settings.scenario):
@@ -51,8 +51,7 @@ def measure(
                 tiers=tiers,
                 switching=score_switching(dataset, tiers, scenario, settings.seed),
             )
-            measurements.append(scored(measurement, dataset, model, readings, replay.values))
-    return measurements
+            yield scored(measurement, dataset, model, readings, replay.values)
 
 
 def scored(

@@ -15,7 +15,8 @@ from fieldcast.hil.flash import upload
 from fieldcast.loading import Data, load_log
 from fieldcast.measuring import measure, scored_before_refit
 from fieldcast.progress import Advance, StartBar
-from fieldcast.report.records import Measurement, Report
+from fieldcast.report.baseline import Baseline
+from fieldcast.report.records import Check, Measurement, Report
 from fieldcast.report.writing import write_report
 from fieldcast.settings import Settings
 from fieldcast.shipping import Target, suited, targets_of
@@ -36,24 +37,42 @@ class _Bench:
             settings.latency_in(target.board)
             require_board(target.board, emulate=not settings.port, flash=self._flash)
         check_writable(out)
+        self._baseline = (
+            Baseline.load(settings.baseline, settings.max_regression, out) if settings.baseline else None
+        )
         self._pool = ThreadPoolExecutor(1 if settings.port else os.cpu_count())
-        self._jobs: dict[str, Future[list[Measurement]]] = {}
+        self._jobs: dict[str, Future[None]] = {}
+        self._measured: dict[str, list[Measurement]] = {}
+        self._log: tuple[str, Dataset]
         self._abandoned = False
-        self.notes: list[str] = []
+        self._notes: list[str] = []
 
     def __enter__(self) -> "_Bench":
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
         self._abandoned = True
         self._pool.shutdown(cancel_futures=True)
+        if isinstance(error, KeyboardInterrupt) and self._finished:
+            # Apart from the earlier report, which may be the more complete one.
+            stopped = [Check("run", "completes", "The run was interrupted.")]
+            kept = write_report(
+                *self._log, self._finished, stopped, self._notes, self._out / "interrupted", None
+            )
+            error.add_note(f"The replays that had finished are in {kept.html_path}")
 
-    def submit(self, bundle: Bundle, dataset: Dataset) -> None:
+    @property
+    def _finished(self) -> list[Measurement]:
+        return [each for group in self._measured.values() for each in group]
+
+    def submit(self, bundle: Bundle, source: str, dataset: Dataset) -> None:
+        self._log = source, dataset
         chosen = suited(self._targets, bundle)
-        self.notes += [
+        self._notes += [
             f"{t.name(bundle)} is left out. {t.obstacle(bundle)}" for t in self._targets if t not in chosen
         ]
         for target in chosen:
+            self._measured[target.name(bundle)] = []
             self._jobs[target.name(bundle)] = self._pool.submit(self._try, bundle, target, dataset)
 
     def confirm(self, bundle: Bundle) -> Bundle:
@@ -61,26 +80,32 @@ class _Bench:
         targets = [target for target in self._targets if target.backend == "fixed"]
         return confirmed(bundle, targets, self._settings) if bundle.training.search else bundle
 
-    def collect(self) -> tuple[list[Measurement], list[str]]:
+    def collect(self) -> tuple[list[Measurement], list[Check]]:
         """What was measured, and why the rest was not. If nothing was, the earlier report must stay."""
-        measurements, failures = [], []
+        checks = []
         for name, job in self._jobs.items():
+            failure = ""
             try:
-                measurements += job.result()
+                job.result()
             except CheckError as error:
-                failures.append(f"{name}: {error}")
-        if not measurements:
-            raise CheckError("\n".join(failures))
-        return measurements, failures
+                failure = f"{name}: {error}"
+            checks.append(Check(name, "builds and completes its replays", failure))
+        if not self._finished:
+            raise CheckError("\n".join(check.failure for check in checks))
+        return self._finished, checks
 
-    def _try(self, bundle: Bundle, target: Target, dataset: Dataset) -> list[Measurement]:
+    def report(self, measurements: list[Measurement], checks: list[Check]) -> Report:
+        return write_report(*self._log, measurements, checks, self._notes, self._out, self._baseline)
+
+    def _try(self, bundle: Bundle, target: Target, dataset: Dataset) -> None:
         name, port = target.name(bundle), self._settings.port
         built = self._bar(f"Build {name}", 1)
         firmware = target.build(bundle, self._out / "firmware" / name)
         if self._flash and port:
             upload(firmware, port)
         built(1)
-        return measure(bundle, target, firmware, dataset, self._settings, self._stoppable)
+        for measurement in measure(bundle, target, firmware, dataset, self._settings, self._stoppable):
+            self._measured[name].append(measurement)
 
     def _stoppable(self, label: str, total: float) -> Advance:
         """A bar that ends its replay once nobody waits for it, as after Ctrl-C."""
@@ -109,14 +134,14 @@ def run_all(data: Data, settings: Settings, out: Path, bar: StartBar) -> Report:
             shipped = bench.confirm(result.shipped)
             fallen = len(result.shipped.fallbacks) - len(shipped.fallbacks)
             trained[model] = Trained(shipped, (result.scored, *result.scored.fallbacks)[fallen])
-            bench.submit(shipped, dataset)
+            bench.submit(shipped, source, dataset)
         retrained = {
             (model, scenario.name): trainer.retrained_scores(trained[model].scored, scenario)
             for model in settings.model
             if settings.retrain or (settings.retrain is None and not get_model(model).slow)
             for scenario in bench.scenarios
         }
-        measurements, failures = bench.collect()
+        measurements, checks = bench.collect()
 
     def completed(each: Measurement) -> Measurement:
         if settings.refit:
@@ -125,18 +150,18 @@ def run_all(data: Data, settings: Settings, out: Path, bar: StartBar) -> Report:
 
     for result in trained.values():
         result.shipped.save_in(out)
-    return write_report(
-        source, dataset, [completed(each) for each in measurements], failures, bench.notes, out
-    )
+    return bench.report([completed(each) for each in measurements], checks)
 
 
-def replay_bundle(bundle: Bundle, data: Data, settings: Settings, out: Path, bar: StartBar) -> Report:
-    with _Bench(settings, out, bar, flash=False) as bench:
+def replay_bundle(
+    bundle: Bundle, data: Data, settings: Settings, out: Path, bar: StartBar, *, flash: bool = False
+) -> Report:
+    with _Bench(settings, out, bar, flash=flash) as bench:
         log, source = load_log(data, settings)
         check_log(log, bundle.forecaster.front_end)
         dataset = Dataset(
             log, bundle.forecaster.front_end, Blocks.of(len(log.times), bundle.training.history)
         )
-        bench.submit(bundle, dataset)
-        measurements, failures = bench.collect()
-    return write_report(source, dataset, measurements, failures, bench.notes, out)
+        bench.submit(bundle, source, dataset)
+        measurements, checks = bench.collect()
+    return bench.report(measurements, checks)

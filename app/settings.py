@@ -114,6 +114,10 @@ class Settings(BaseModel):
         None,
         description="also score each model trained on each scenario (default: in run, all but the slow ones)",
     )
+    baseline: Path | None = Field(None, description="a stored report.json; fail if a figure has grown")
+    max_regression: float = Field(
+        0.02, ge=0, lt=1, description="the share by which a figure may exceed the baseline's"
+    )
 
     preset: Annotated[str, AfterValidator(_preset)] = Field(
         "quick", description=f"the study's defaults, over those shown here: {', '.join(PRESETS)}"
@@ -185,14 +189,15 @@ TRAINING: tuple[str, ...] = (
 TRAINING += ("refit", "seed", "clock", "with_lstm")
 BUDGET = ("board", "max_flash", "max_ram", "max_latency")
 EXPORTING = ("backend", "layout", "prefix")
+REPLAYING = ("port", "scenario", "baseline", "max_regression")
 ACCEPTED = {
-    "run": (*TRAINING, *BUDGET, *EXPORTING, "port", "scenario", "retrain", *READING),
+    "run": (*TRAINING, *BUDGET, *EXPORTING, *REPLAYING, "retrain", *READING),
     "inspect": READING,
     "train": (*TRAINING, *BUDGET, "layout", *READING),
     "export": EXPORTING,
     "build": (*BUDGET, *EXPORTING),
     "flash": (*BUDGET, *EXPORTING, "port"),
-    "hil": (*BUDGET, *EXPORTING, "port", "scenario", "seed", *READING),
+    "hil": (*BUDGET, *EXPORTING, *REPLAYING, "seed", *READING),
     "predict": READING,
     "study": (
         *("preset", "model", "scenario", "retrain", "horizon", "site", "channel", "target", "feature"),
@@ -217,6 +222,8 @@ def gather(command: str, given: Mapping[str, Any], config: str | Path | None = N
             for name in ("data", "train_site", "site")
         }
         merged = filed.model_dump(exclude_unset=True) | paths
+        if filed.baseline:
+            merged["baseline"] = Path(config).parent / filed.baseline
     if command == "study":
         merged = _with_preset(merged, given)
     for name, value in given.items():

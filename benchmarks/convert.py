@@ -1,7 +1,9 @@
 """`convert` beside m2cgen and emlearn on the Mega, on scikit-learn's and statsmodels' datasets."""
 
+import tempfile
 import warnings
 from collections.abc import Iterator
+from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +42,9 @@ def _peers(name: str, model: Any) -> Iterator[tuple[str, dict[str, str]]]:
     if name != "mlp":
         yield "m2cgen", {"source": m2cgen.export_to_c(model), "slot_type": "double", "call": "score(%s)"}
     if name == "mlp":
-        source = emlearn.convert(model, method="loadable", return_type="regressor").save(name="peer")
+        # emlearn leaves its build files in the working folder.
+        with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+            source = emlearn.convert(model, method="loadable", return_type="regressor").save(name="peer")
         yield "emlearn", {"source": source, "slot_type": "float", "call": "peer_regress1(%s, MODEL_FEATURES)"}
     elif name != "ridge":
         for method in ("inline", "loadable"):

@@ -38,7 +38,7 @@ def on_board(
     build, settings = Build(backend, board, "auto", "fieldcast"), Settings(scenario=scenarios)
     with tempfile.TemporaryDirectory() as scratch:
         firmware = build.build(bundle, Path(scratch))
-        runs = measure(bundle, build, firmware, dataset, settings, no_bar)
+        runs = list(measure(bundle, build, firmware, dataset, settings, no_bar))
         stressed = worst_case(firmware, bundle.forecaster.front_end)[-1]
     return runs, int(max(stressed, *(run.replay.step_counts.max() for run in runs)))
 

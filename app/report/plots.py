@@ -95,7 +95,7 @@ def front(report: Report) -> Figure:
 
 def forecasts(report: Report) -> Figure:
     """The first output over the last readings of the test block, in each scenario."""
-    by_scenario = list(zip(*report.models.values(), strict=True))
+    by_scenario = report.by_scenario
     figure, panels = canvas(len(by_scenario), 1, 1.7, sharex=True, sharey=True)
     for axes, group in zip(panels, by_scenario, strict=True):
         first = group[0].comparisons[0]
@@ -128,7 +128,7 @@ def forecasts(report: Report) -> Figure:
 
 
 def skill(report: Report) -> Figure:
-    by_scenario = list(zip(*report.models.values(), strict=True))
+    by_scenario = report.by_scenario
     model = by_scenario[0][0].bundle.forecaster
     names = [
         output.channel.name.replace("_", " ") + f", {duration(output.horizon * model.front_end.cadence_s)}"

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -126,14 +127,26 @@ class Measurement:
         }
 
 
+@dataclass(frozen=True)
+class Check:
+    subject: str
+    claim: str
+    failure: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Report:
     source: str
     splits: tuple[Split, ...]
     measurements: list[Measurement]
     notes: list[str]
-    failures: list[str]
+    checks: list[Check]
     out: Path
+    diff: str | None = None  # against the baseline, as Markdown
+
+    @property
+    def failures(self) -> list[str]:
+        return [check.failure for check in self.checks if check.failure]
 
     @property
     def passed(self) -> bool:
@@ -168,6 +181,12 @@ class Report:
         for group in self.firmwares.values():
             groups.setdefault(group[0].model, group)
         return groups
+
+    @property
+    def by_scenario(self) -> list[list[Measurement]]:
+        """The models of each scenario. One whose board failed lacks the later scenarios."""
+        groups = zip_longest(*self.models.values())
+        return [[each for each in group if each] for group in groups]
 
     @property
     def search(self) -> Search | None:

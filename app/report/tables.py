@@ -85,7 +85,7 @@ def accuracy(report: Report, *, retrained: bool = False) -> list[Table]:
     for horizon in first.horizons:
         columns = [at for at, output in enumerate(first.value_outputs) if output.horizon == horizon]
         rows = []
-        for group in zip(*report.models.values(), strict=True):
+        for group in report.by_scenario:
             rows.append(
                 [
                     group[0].scenario,

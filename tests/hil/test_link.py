@@ -87,6 +87,17 @@ def test_a_bad_line_never_loses_or_repeats_a_step(relay, check_replay, direction
         check_replay(device, 20)
 
 
+def test_boot_noise_and_an_announcement_before_the_first_reply(relay, check_replay):
+    def after_a_boot_log(frame):
+        if frame.kind != Kind.HELLO | REPLY:
+            return encode(frame)
+        log = b"\xff\xfe\xdbrst:0x1 (POWERON_RESET),boot:0x13\r\n" * 50
+        return log + encode(frame._replace(kind=Kind.READY)) + log + encode(frame)
+
+    with connect(relay(to_host=after_a_boot_log), UNO) as device:
+        check_replay(device, 5)
+
+
 def test_a_reset_is_noticed_even_if_its_announcement_is_lost(relay):
     def hide_ready(frame):
         return b"" if frame.kind == Kind.READY else encode(frame)
