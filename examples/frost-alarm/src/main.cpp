@@ -1,0 +1,51 @@
+// Lights the LED when frost is likely within the hour, from a TMP36 on A0.
+#include <Arduino.h>
+#include <weather.h>
+
+static const uint8_t SENSOR_PIN = A0;
+static const int16_t ALARM_PERCENT = 50;
+static const uint32_t CADENCE_MS = WEATHER_CADENCE_S * 1000;
+
+static weather_state state;
+static uint32_t seconds; // Counted apart from millis(), which wraps after 49 days.
+static uint32_t last_ms;
+
+static float read_celsius() {
+    const float millivolts = analogRead(SENSOR_PIN) * (5000.0f / 1024);
+    return (millivolts - 500) / 10;
+}
+
+static void forecast() {
+    int16_t readings[WEATHER_INPUTS];
+    readings[WEATHER_IN_TEMPERATURE] = WEATHER_TEMPERATURE_COUNT(read_celsius());
+    weather_forecast out;
+    weather_step(&state, seconds, readings, &out);
+
+    // A dead sensor must not pass for a mild night.
+    if (out.status[WEATHER_OUT_FROST_CHANCE_6] == WEATHER_INVALID) {
+        digitalWrite(LED_BUILTIN, HIGH);
+        Serial.println(F("no forecast: check the sensor"));
+        return;
+    }
+    const int16_t chance = out.value[WEATHER_OUT_FROST_CHANCE_6];
+    digitalWrite(LED_BUILTIN, chance >= ALARM_PERCENT);
+    Serial.print(WEATHER_TEMPERATURE_VALUE(out.value[WEATHER_OUT_TEMPERATURE_6]));
+    Serial.print(F(" C in an hour; chance of frost "));
+    Serial.print(chance);
+    Serial.println('%');
+}
+
+void setup() {
+    Serial.begin(115200);
+    pinMode(LED_BUILTIN, OUTPUT);
+    weather_init(&state);
+    forecast();
+}
+
+void loop() {
+    if (millis() - last_ms >= CADENCE_MS) {
+        last_ms += CADENCE_MS;
+        seconds += WEATHER_CADENCE_S;
+        forecast();
+    }
+}

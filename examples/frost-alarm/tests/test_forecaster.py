@@ -1,0 +1,17 @@
+from pathlib import Path
+
+BUNDLE = Path(__file__).parents[1] / "out" / "auto.fieldcast"
+LOG = None  # the bundled sample; name your own log here
+
+
+def test_it_leaves_room_for_the_alarm_and_beats_the_latest_reading(board):
+    result = board.replay(BUNDLE, LOG, scenario="clean")
+    result.assert_flash("8KB")
+    result.assert_ram(256)
+    result.assert_latency("1ms")
+    result.assert_mae(temperature=0.55)
+    result.assert_beats_persistence("temperature")
+
+
+def test_it_copes_with_a_noisy_sensor_that_drops_readings(board):
+    board.replay(BUNDLE, LOG, scenario="combined").assert_beats_persistence("temperature")
