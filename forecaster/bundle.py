@@ -3,6 +3,9 @@
 import hashlib
 import io
 import json
+import lzma
+import re
+import tokenize
 import zipfile
 import zlib
 from dataclasses import asdict, dataclass, replace
@@ -16,14 +19,21 @@ from fieldcast.forecaster.errors import CheckError, InputError
 from fieldcast.forecaster.files import replacing
 from fieldcast.forecaster.forecaster import Forecaster
 from fieldcast.forecaster.schema import describe, rebuild
+from fieldcast.forecaster.vetting import holds_numbers, require, vet
 
 FORMAT_VERSION = 1
 SUFFIX = ".fieldcast"
 MAX_UNPACKED_BYTES = 512 * 2**20
 _INDEX, _TFLITE = "bundle.json", "model.tflite"
+_MODEL_NAME = re.compile(r"\w[\w+.-]{0,63}", re.ASCII)  # it becomes part of file names
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
+    lzma.LZMAError,
+    tokenize.TokenError,  # this and the next two: from the header of an array
+    SyntaxError,
+    MemoryError,
+    ArithmeticError,
     EOFError,
     LookupError,
     TypeError,
@@ -195,13 +205,29 @@ def _members(bundle: Bundle) -> dict[str, bytes]:
 
 def _read(archive: zipfile.ZipFile, folder: str) -> Bundle:
     def array(name: str) -> np.ndarray:
-        return np.load(io.BytesIO(archive.read(f"{folder}{name}.npy")), allow_pickle=False)
+        return np.lib.format.read_array(io.BytesIO(archive.read(f"{folder}{name}.npy")), allow_pickle=False)
 
     index = json.loads(archive.read(folder + _INDEX))
-    return Bundle(
+    bundle = Bundle(
         rebuild(index["forecaster"], array),
         TypeAdapter(Training).validate_python(index["training"]),
         array("probe"),
         array("max_distance"),
         archive.read(folder + _TFLITE) if folder + _TFLITE in archive.namelist() else None,
+    )
+    _vet(bundle)
+    return bundle
+
+
+def _vet(bundle: Bundle) -> None:
+    model, probe, limits = bundle.forecaster, bundle.probe, bundle.max_distance
+    vet(model)
+    require(_MODEL_NAME.fullmatch(bundle.training.model), "the model's name cannot name a file")
+    require(
+        probe.shape[1:] == (len(model.features),) and len(probe) and holds_numbers(probe, np.int16),
+        "the probe does not suit the features",
+    )
+    require(
+        limits.shape == (len(model.float_graph.outputs),) and limits.dtype.kind == "f" and limits.min() > 0,
+        "the limits on quantising do not suit the outputs",
     )

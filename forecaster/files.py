@@ -1,10 +1,11 @@
 """Writes that either finish or leave the earlier output as it was."""
 
+import fcntl
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fieldcast.forecaster.errors import InputError
@@ -37,3 +38,35 @@ def check_writable(folder: Path) -> None:
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise InputError(f"Cannot write in {folder}: {existing} is not a writable folder.")
+
+
+@contextmanager
+def sole_use(folder: Path) -> Iterator[None]:
+    """Waits until no other run uses the folder. One that is made here and stays empty is removed again."""
+    check_writable(folder)
+    absent = [path for path in (folder, *folder.parents) if not path.exists()]
+    lock = _lock(folder)
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            for path in absent:
+                path.rmdir()
+        os.close(lock)
+
+
+def _lock(folder: Path) -> int:
+    while True:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            lock = os.open(folder, os.O_RDONLY)
+        except OSError as error:
+            raise InputError(f"Cannot write in {folder}: {error.strerror or error}.") from error
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            # The run before this one may have removed the folder.
+            with suppress(FileNotFoundError):
+                if os.path.samestat(os.fstat(lock), folder.stat()):
+                    return os.dup(lock)
+        finally:
+            os.close(lock)

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, fields, is_dataclass
-from typing import Any
+from types import UnionType
+from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -14,6 +15,7 @@ from fieldcast.forecaster.graph import Graph, Group, Linear, Switch, Trees
 from fieldcast.forecaster.lstm import Lstm
 
 _KINDS = {kind.__name__.lower(): kind for kind in (Graph, Group, Linear, Lstm, Switch, Trees)}
+_FIELD_TYPES = {kind: get_type_hints(kind) for kind in _KINDS.values()}
 
 
 def describe(model: Forecaster, arrays: dict[str, np.ndarray]) -> dict[str, Any]:
@@ -35,8 +37,8 @@ def rebuild(index: dict[str, Any], array: Callable[[str], np.ndarray]) -> Foreca
         TypeAdapter(tuple[Feature, ...]).validate_python(index["features"]),
         TypeAdapter(tuple[int, ...]).validate_python(index["horizons"]),
         bool(index["predicts_change"]),
-        _rebuild(index["float_graph"], array),
-        _rebuild(index["integer_graph"], array),
+        _rebuild(index["float_graph"], Graph, array),
+        _rebuild(index["integer_graph"], Graph, array),
         bool(index["with_risks"]),
     )
 
@@ -56,13 +58,16 @@ def _describe(part: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
     return part
 
 
-def _rebuild(entry: Any, array: Callable[[str], np.ndarray]) -> Any:
-    if isinstance(entry, str):
-        return array(entry)
-    if isinstance(entry, list):
-        return tuple(_rebuild(item, array) for item in entry)
+def _rebuild(entry: Any, wanted: Any, array: Callable[[str], np.ndarray]) -> Any:
+    """`wanted` is the annotation of the field that the entry is for."""
+    if isinstance(entry, list) and get_origin(wanted) is tuple:
+        return tuple(_rebuild(item, get_args(wanted)[0], array) for item in entry)
     if isinstance(entry, dict):
-        return _KINDS[entry["kind"]](
-            **{key: _rebuild(item, array) for key, item in entry.items() if key != "kind"}
-        )
+        kind = _KINDS[entry["kind"]]
+        types = _FIELD_TYPES[kind]
+        entry = kind(**{key: _rebuild(entry[key], types[key], array) for key in entry if key != "kind"})
+    elif isinstance(entry, str):
+        entry = array(entry)
+    if type(entry) not in (get_args(wanted) if isinstance(wanted, UnionType) else (wanted,)):
+        raise TypeError(f"a graph has a misplaced {type(entry).__name__}")
     return entry

@@ -1,32 +1,21 @@
 import io
-import zipfile
+import threading
 
 import numpy as np
 import pytest
+from support.bundles import STORED, as_npy, edited
+from support.running import HostNode, assert_exact
 from support.synthetic import wild_readings
 
+from fieldcast.codegen.library import write_library
 from fieldcast.forecaster.bundle import FORMAT_VERSION, load_bundle
 from fieldcast.forecaster.errors import InputError
-from fieldcast.forecaster.files import replacing
+from fieldcast.forecaster.files import replacing, sole_use
 
 
 @pytest.fixture
 def saved(bundles, tmp_path):
     return bundles["hgb"].save(tmp_path / "hgb.fieldcast")
-
-
-def edited(path, name, edit):
-    with zipfile.ZipFile(path) as archive:
-        members = {member: archive.read(member) for member in archive.namelist()}
-    with zipfile.ZipFile(path, "w") as archive:
-        for member, content in members.items():
-            archive.writestr(member, edit(content) if member == name else content)
-    return path
-
-
-def as_npy(array):
-    np.save(buffer := io.BytesIO(), array, allow_pickle=True)
-    return buffer.getvalue()
 
 
 def test_a_bundle_comes_back_whole(bundles, saved, tmp_path):
@@ -38,6 +27,16 @@ def test_a_bundle_comes_back_whole(bundles, saved, tmp_path):
         *(each.forecaster.forecast(*readings).values for each in (loaded, original))
     )
     assert loaded.save(tmp_path / "again").read_bytes() == saved.read_bytes()
+
+
+@pytest.mark.parametrize("model", ["auto", "lstm"])
+def test_a_bundle_of_format_1_still_gives_its_forecasts(model, tmp_path):
+    """These files stand for those that users keep, so they must never be written again."""
+    bundle, stored = load_bundle(STORED / f"{model}.fieldcast"), np.load(STORED / f"{model}.npz")
+    forecaster, inputs = bundle.forecaster, (stored["times"], stored["readings"])
+    assert_exact(forecaster, *inputs, (stored["values"], stored["status"], stored["events"]))
+    node = HostNode(write_library(bundle, tmp_path / "library"), len(forecaster.outputs))
+    assert_exact(forecaster, *inputs, node(*inputs))
 
 
 def test_a_newer_format_asks_for_an_upgrade(saved):
@@ -53,6 +52,13 @@ def test_a_newer_format_asks_for_an_upgrade(saved):
         ("integer/layers/0/right.npy", lambda data: as_npy(np.load(io.BytesIO(data)) + 10**6)),
         ("bundle.json", lambda text: text.replace(b'"deviation"', b'"system"')),
         ("bundle.json", lambda text: text[:100]),
+        ("bundle.json", lambda text: text.replace(b'"model": "hgb"', b'"model": "../hgb"')),
+        ("bundle.json", lambda text: text.replace(b'"cadence_s": 600', b'"cadence_s": 0')),
+        ("integer/layers/0/root.npy", lambda data: as_npy(np.load(io.BytesIO(data))[::-1])),
+        (
+            "probe.npy",
+            lambda data: data.replace(b"'shape': (", b"'shape': (99999999999").replace(b" " * 11, b"", 1),
+        ),
     ],
 )
 def test_pickles_and_damage_are_refused(saved, name, edit):
@@ -74,3 +80,21 @@ def test_an_interrupted_write_leaves_the_earlier_file(saved):
         raise KeyboardInterrupt
     assert saved.read_bytes() == earlier
     assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_runs_take_turns_with_a_folder_and_leave_no_empty_one(tmp_path):
+    folder, entered = tmp_path / "new" / "out", threading.Event()
+
+    def second_run():
+        with sole_use(folder):
+            entered.set()
+            (folder / "report").touch()
+
+    with sole_use(folder):
+        pass
+    assert not folder.parent.exists()
+    with sole_use(folder):
+        (second := threading.Thread(target=second_run)).start()
+        assert not entered.wait(0.2)
+    second.join()
+    assert (folder / "report").is_file()

@@ -1,0 +1,27 @@
+"""The stored bundles, and a bundle's file taken apart and put together again."""
+
+import io
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+STORED = Path(__file__).parents[1] / "forecaster" / "format_1"
+
+
+def members_of(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def edited(path, name, edit, to=None):
+    members = members_of(path)
+    with zipfile.ZipFile(to or path, "w") as archive:
+        for member, content in members.items():
+            archive.writestr(member, edit(content) if member == name else content)
+    return to or path
+
+
+def as_npy(array):
+    np.save(buffer := io.BytesIO(), array, allow_pickle=True)
+    return buffer.getvalue()
