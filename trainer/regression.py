@@ -106,14 +106,19 @@ def fit_binned(
     """Fits a histogram booster to whole-number inputs. Its own binning would take most of the time."""
     thinned = np.sort(inputs[:: len(inputs) // _BINNING_ROWS + 1], axis=0)
     edges = [np.unique(column[np.arange(1, _BINS) * len(column) // _BINS]) for column in thinned.T]
-    bins = np.array(
-        [np.searchsorted(own, column) for own, column in zip(edges, inputs.T, strict=True)], float
-    ).T
+    bins = np.array([_bins_of(column, own) for own, column in zip(edges, inputs.T, strict=True)], float).T
     formula = lower_boosting(model.fit(bins, wanted, weights), bins)
     for tree in formula.trees:
         for node in np.flatnonzero(tree.slot != LEAF):
             tree.value[node] = edges[tree.slot[node]][int(tree.value[node])] + 0.5
     return formula
+
+
+def _bins_of(counts: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Counts repeat, so each possible one is searched for once."""
+    counts = counts.astype(np.intp)
+    low = counts.min()
+    return np.searchsorted(edges, np.arange(low, counts.max() + 1))[counts - low]
 
 
 def refit(

@@ -4,7 +4,6 @@ import zlib
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
-from scipy.signal import lfilter
 
 from fieldcast.forecaster.channels import Channel
 from fieldcast.forecaster.cleaning import latest_where
@@ -134,6 +133,8 @@ def degrade(
 def _errors(rows: int, scenario: Scenario, random: np.random.Generator) -> np.ndarray:
     errors = random.normal(0, scenario.noise, rows) if scenario.noise else np.zeros(rows)
     if scenario.wander:
+        from scipy.signal import lfilter  # loads all of scipy.stats, which `predict` and `hil` can do without
+
         kept = np.exp(-1 / WANDER_TIME)
         errors += lfilter([np.sqrt(1 - kept**2)], [1, -kept], random.normal(0, scenario.wander, rows))
     if scenario.drift:
