@@ -228,6 +228,8 @@ def _vet(bundle: Bundle) -> None:
         "the probe does not suit the features",
     )
     require(
-        limits.shape == (len(model.float_graph.outputs),) and limits.dtype.kind == "f" and limits.min() > 0,
+        limits.shape == (len(model.float_graph.outputs),)
+        and limits.dtype.kind == "f"
+        and not (limits <= 0).any(),
         "the limits on quantising do not suit the outputs",
     )

@@ -25,7 +25,8 @@ def holds_numbers(array: np.ndarray, integers: type[np.integer] | None) -> bool:
     """Within the range of `integers`; without it, of a 32-bit float."""
     if integers is None:
         return array.dtype.kind in "fi" and bool(np.all(np.abs(array.astype(float)) <= _MAX_FLOAT))
-    return array.dtype.kind in "iu" and np.array_equal(array, array.astype(integers))
+    whole = array.dtype.kind in "iu" and np.can_cast(array.dtype, np.int64)
+    return whole and np.array_equal(array, array.astype(integers))
 
 
 def vet(model: Forecaster) -> None:
@@ -91,6 +92,7 @@ def _vet_graph(graph: Graph, exact: bool, in_branch: bool = False) -> None:
         elif isinstance(layer, Trees):
             numbers = [(layer.value, np.int16)]
             require(_is_in_preorder(layer), "the nodes of a tree are out of order")
+            require(len(np.unique(layer.result)) == layer.size, "a sum of trees has none")
         elif isinstance(layer, Lstm):
             weights = (layer.input_weights, layer.recurrent_weights, layer.head_weights)
             numbers = [(array, np.int8) for array in weights]

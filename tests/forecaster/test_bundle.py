@@ -54,6 +54,8 @@ def test_a_newer_format_asks_for_an_upgrade(saved):
         ("bundle.json", lambda text: text[:100]),
         ("bundle.json", lambda text: text.replace(b'"model": "hgb"', b'"model": "../hgb"')),
         ("bundle.json", lambda text: text.replace(b'"cadence_s": 600', b'"cadence_s": 0')),
+        ("integer/layers/1/shift.npy", lambda data: as_npy(np.load(io.BytesIO(data)).astype(np.uint64))),
+        ("float/layers/0/result.npy", lambda data: as_npy(np.load(io.BytesIO(data)) * 0)),
         ("integer/layers/0/root.npy", lambda data: as_npy(np.load(io.BytesIO(data))[::-1])),
         (
             "probe.npy",
