@@ -73,8 +73,7 @@ def test_whatever_the_source_imports_is_a_declared_dependency(pyproject, package
         each for extra, group in project["optional-dependencies"].items() if extra != "dev" for each in group
     ]
     declared = set(map(distribution_of, project["dependencies"] + extras))
-    if "dask" in declared:
-        declared.add("distributed")  # through dask[distributed]
+    declared |= {"distributed", "pytest"}  # dask[distributed] brings one; only the other loads the plugin
     imported = {
         module.partition(".")[0]
         for path in packaged.values()
