@@ -1,0 +1,1 @@
+"""Radio frames in; a database, a page, MQTT and valve commands out."""
