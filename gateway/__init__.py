@@ -1,1 +1,1 @@
-"""Radio frames in; a database, a page, MQTT and valve commands out."""
+"""The gateway: radio frames into SQLite, and from there to a page, MQTT and a valve."""

@@ -1,0 +1,134 @@
+"""The HTTP side: the page for anyone who can reach it, and the valve for whoever has the token."""
+
+import hmac
+import ipaddress
+import secrets
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from flask import Flask, Response, abort, render_template, request
+from waitress import wasyncore
+from waitress.server import create_server
+from werkzeug.exceptions import HTTPException
+
+from fieldcast.forecaster.errors import InputError
+from fieldcast.forecaster.files import replacing
+from fieldcast.gateway.irrigation import Irrigation
+from fieldcast.gateway.page import SPANS_DAYS, Page
+from fieldcast.gateway.settings import GatewaySettings
+
+MAX_BODY_BYTES = 1024
+MIN_TOKEN_LENGTH = 16
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'; form-action 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+def token_path(settings: GatewaySettings) -> Path:
+    return settings.database.with_name(f"{settings.database.name}.token")
+
+
+def load_token(settings: GatewaySettings) -> str:
+    """The one in the settings, or else one kept beside the database for its owner alone."""
+    if settings.token:
+        return settings.token
+    path = token_path(settings)
+    if not path.exists():
+        with replacing(path) as draft:
+            draft.touch(0o600)
+            draft.write_text(secrets.token_urlsafe(24) + "\n")
+    try:
+        token = path.read_text(errors="replace").strip()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    if len(token) < MIN_TOKEN_LENGTH:
+        raise InputError(
+            f"The token in {path} is under {MIN_TOKEN_LENGTH} characters. Delete it to get a new one."
+        )
+    return token
+
+
+def make_app(page: Page, irrigation: Irrigation | None, token: str, host: str) -> Flask:
+    app = Flask(__name__)
+    app.jinja_env.autoescape = True
+
+    @app.before_request
+    def check_host() -> None:
+        # Otherwise a web site could read the page by pointing its own name at this computer.
+        if _is_loopback(host) and not _is_loopback(urlsplit(f"//{request.host}").hostname or ""):
+            abort(400, "This gateway answers only as localhost.")
+
+    @app.after_request
+    def add_headers(response: Response) -> Response:
+        response.headers.update(_HEADERS)
+        return response
+
+    @app.errorhandler(HTTPException)
+    def explain(error: HTTPException) -> tuple[dict[str, Any], int]:
+        return {"error": error.description}, error.code or 500
+
+    @app.get("/")
+    def show() -> str:
+        days = request.args.get("days", str(SPANS_DAYS[0]))
+        if days not in map(str, SPANS_DAYS):
+            abort(400, f"days is one of {', '.join(map(str, SPANS_DAYS))}.")
+        return render_template("page.html.j2", **page.view(request.args.get("node"), int(days)))
+
+    @app.post("/valve")
+    def command() -> dict[str, Any]:
+        if not hmac.compare_digest(
+            request.headers.get("Authorization", "").encode(), f"Bearer {token}".encode()
+        ):
+            abort(401, "The token is missing or wrong.")
+        if not irrigation:
+            abort(409, "No valve is configured.")
+        try:
+            match request.get_json(force=True, silent=True):
+                case {"action": "open", "minutes": int(minutes) | float(minutes)} if minutes is not True:
+                    irrigation.open_by_hand(minutes)
+                case {"action": "close"}:
+                    irrigation.close_by_hand()
+                case _:
+                    abort(400, 'Send {"action": "open", "minutes": 10} or {"action": "close"}.')
+        except InputError as error:
+            abort(400, str(error))
+        return {"until": irrigation.order.until}
+
+    return app
+
+
+@contextmanager
+def serving(app: Flask, host: str, port: int) -> Iterator[str]:
+    """Yields the page's address."""
+    is_six = ":" in host
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if is_six else socket.AF_INET)
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Set host or http_port."
+        ) from error
+    channels: dict[int, Any] = {}
+    server = create_server(app, channels, sockets=[listener], max_request_body_size=MAX_BODY_BYTES)
+    thread = threading.Thread(target=server.run, name="page", daemon=True)
+    thread.start()
+    try:
+        yield f"http://{f'[{host}]' if is_six else host}:{listener.getsockname()[1]}/"
+    finally:
+        server.task_dispatcher.shutdown()
+        # Its loop ends when no channel is left, and only its own thread may close them.
+        server.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
+        thread.join()
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
