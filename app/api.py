@@ -86,37 +86,60 @@ def export(
 
 
 def build(
-    bundle: BundleSource, *, out: Place = "out/build", config: Place | None = None, **settings: Any
+    bundle: BundleSource | None = None,
+    *,
+    out: Place = "out/build",
+    config: Place | None = None,
+    **settings: Any,
 ) -> "Firmware":
-    """Builds the replay firmware as a PlatformIO project in the folder `out`."""
-    return build_within_budget(as_bundle(bundle), gather("build", settings, config), Path(out))[0]
+    """Builds the firmware as a PlatformIO project in the folder `out`."""
+    return build_within_budget(bundle, gather("build", settings, config), Path(out))[0]
 
 
-def build_within_budget(bundle: Bundle, settings: Settings, out: Path) -> tuple["Firmware", Path | None]:
+def build_within_budget(
+    source: BundleSource | None, settings: Settings, out: Path
+) -> tuple["Firmware", Path | None]:
     """If a fallback has to ship, it is saved in `out` too, and that path is returned."""
     from fieldcast.budgets import confirmed
+    from fieldcast.field_apps import build_node, build_valve, sensors_for
     from fieldcast.shipping import one_target
 
     target = one_target(settings)
+    if settings.app == "valve":
+        return build_valve(target.board, out), None
+    if source is None:
+        raise InputError(f"The {settings.app} firmware needs a bundle. Make one with `fieldcast train`.")
+    bundle = as_bundle(source)
+    if settings.app == "node":
+        sensors_for(bundle, settings.sensor)
     shipped = confirmed(bundle, [target], settings)
-    return target.build(shipped, out), None if shipped is bundle else shipped.save_in(out)
+    firmware = (
+        build_node(shipped, target, settings.sensor, out)
+        if settings.app == "node"
+        else target.build(shipped, out)
+    )
+    return firmware, None if shipped is bundle else shipped.save_in(out)
 
 
 def flash(
-    bundle: BundleSource, *, out: Place = "out/build", config: Place | None = None, **settings: Any
+    bundle: BundleSource | None = None,
+    *,
+    out: Place = "out/build",
+    config: Place | None = None,
+    **settings: Any,
 ) -> "Firmware":
-    """Builds the replay firmware and uploads it to the board on `port`."""
+    """Builds the firmware and uploads it to the board on `port`."""
     return flash_within_budget(bundle, gather("flash", settings, config), Path(out))[0]
 
 
 def flash_within_budget(
-    bundle: BundleSource, settings: Settings, out: Path
+    bundle: BundleSource | None, settings: Settings, out: Path
 ) -> tuple["Firmware", Path | None]:
     from fieldcast.hil.flash import upload
 
     if not settings.port:
         raise InputError("Name the board's serial port with --port, such as /dev/ttyACM0.")
-    firmware, fallback = build_within_budget(as_bundle(bundle), settings, out)
+    firmware, fallback = build_within_budget(bundle, settings, out)
     upload(firmware, settings.port)
     return firmware, fallback
 

@@ -34,8 +34,8 @@ _COMMANDS = {
     ),
     "train": _Command("fit models to a log and save their bundles", ("data",), "out"),
     "export": _Command("write a bundle as a C library", ("bundle",), "out/library"),
-    "build": _Command("build a bundle's replay firmware", ("bundle",), "out/build"),
-    "flash": _Command("build it and upload it to a board", ("bundle",), "out/build"),
+    "build": _Command("build firmware: for a replay, a sensor node or a valve", ("bundle?",), "out/build"),
+    "flash": _Command("build it and upload it to a board", ("bundle?",), "out/build"),
     "hil": _Command("replay a log on the emulator or a board, and report", ("bundle", "data"), "out"),
     "predict": _Command("forecast over a log on this computer", ("bundle", "data"), "out"),
     "doctor": _Command("check the compilers and emulators"),
@@ -96,6 +96,10 @@ def _parser() -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=command.summary, description=command.summary, allow_abbrev=False)
         if "bundle" in command.takes:
             sub.add_argument("bundle", metavar="BUNDLE", help="a .fieldcast file from train or run")
+        if "bundle?" in command.takes:
+            sub.add_argument(
+                "bundle", metavar="BUNDLE", nargs="?", help="a .fieldcast file; a valve needs none"
+            )
         if "data" in command.takes:
             sub.add_argument(
                 "data", metavar="DATA", nargs="*", help="a station's log (default: the bundled sample)"

@@ -12,7 +12,7 @@ from fieldcast.progress import terminal_bars
 from fieldcast.report import risk_tables, tables
 from fieldcast.report.records import Report
 from fieldcast.report.terminal import show, show_table
-from fieldcast.settings import gather
+from fieldcast.settings import Settings, gather
 
 if TYPE_CHECKING:
     from fieldcast.hil.build import Firmware
@@ -71,13 +71,15 @@ def export(bundle: str, **arguments: Any) -> int:
     return 0
 
 
-def build(bundle: str, out: str, config: str | None, **given: Any) -> int:
-    _show_firmware(*api.build_within_budget(load_bundle(bundle), gather("build", given, config), Path(out)))
+def build(bundle: str | None, out: str, config: str | None, **given: Any) -> int:
+    settings = gather("build", given, config)
+    _show_firmware(*api.build_within_budget(bundle, settings, Path(out)), bundle, settings)
     return 0
 
 
-def flash(bundle: str, out: str, config: str | None, **given: Any) -> int:
-    _show_firmware(*api.flash_within_budget(bundle, gather("flash", given, config), Path(out)))
+def flash(bundle: str | None, out: str, config: str | None, **given: Any) -> int:
+    settings = gather("flash", given, config)
+    _show_firmware(*api.flash_within_budget(bundle, settings, Path(out)), bundle, settings)
     show("Uploaded and verified.")
     return 0
 
@@ -101,14 +103,22 @@ def doctor() -> int:
     return 0 if all(check.found or check.optional for check in checks) else CheckError.exit_code
 
 
-def _show_firmware(firmware: "Firmware", fallback: Path | None) -> None:
+def _show_firmware(
+    firmware: "Firmware", fallback: Path | None, bundle: str | None, settings: Settings
+) -> None:
     if fallback:
         show(f"The bundle missed its budget, so this is a smaller model. From here on, use {fallback}")
     board = firmware.board
+    if settings.app == "replay":
+        show(f"The forecaster takes {firmware.flash_bytes:,} bytes of flash.")
     show(
-        f"The forecaster takes {firmware.flash_bytes:,} bytes of flash. The whole image takes "
-        f"{firmware.image_flash_bytes:,} of the {board.title}'s {board.flash_bytes:,}.\nImage: {firmware.elf}"
+        f"The whole image takes {firmware.image_flash_bytes:,} of the {board.title}'s {board.flash_bytes:,}."
     )
+    if settings.app == "node" and bundle:
+        from fieldcast.field_apps import battery_estimate
+
+        show(battery_estimate(load_bundle(bundle), board, settings.sensor))
+    show(f"Image: {firmware.elf}")
 
 
 def _show_report(report: Report) -> int:

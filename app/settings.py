@@ -91,6 +91,12 @@ class Settings(BaseModel):
     prefix: str = Field("fieldcast", description="names the library and starts each of its symbols")
 
     board: Names = Field(("mega2560",), min_length=1, description=f"one of {', '.join(BOARDS)}")
+    app: Literal["replay", "node", "valve"] = Field(
+        "replay", description="the firmware: replay (for hil), node or valve"
+    )
+    sensor: Names = Field(
+        (), description="a node's sensors: bme280, dht22, weather-meter, switches or replay"
+    )
     port: str | None = Field(None, description="the serial port of a real board, in place of the emulator")
     scenario: Names = Field(
         ("clean", "missing", "noise", "combined"),
@@ -150,8 +156,8 @@ ACCEPTED = {
     "inspect": READING,
     "train": (*TRAINING, *BUDGET, "layout", *READING),
     "export": EXPORTING,
-    "build": (*BUDGET, *EXPORTING),
-    "flash": (*BUDGET, *EXPORTING, "port"),
+    "build": ("app", "sensor", *BUDGET, *EXPORTING),
+    "flash": ("app", "sensor", *BUDGET, *EXPORTING, "port"),
     "hil": (*BUDGET, *EXPORTING, "port", "scenario", "seed", *READING),
     "predict": READING,
     "doctor": (),

@@ -45,10 +45,11 @@ class Firmware:
     hex: Path  # Not written for a board that PlatformIO uploads to.
     image_flash_bytes: int  # With the replay app and the Arduino core.
     image_ram_bytes: int
-    flash_bytes: int  # The forecaster alone, with the compiler's routines that it calls.
-    static_ram_bytes: int
-    model_flash_bytes: int  # The model alone, without cleaning and features.
-    model_ram_bytes: int
+    # The rest is measured in a replay build only.
+    flash_bytes: int = 0  # The forecaster alone, with the compiler's routines that it calls.
+    static_ram_bytes: int = 0
+    model_flash_bytes: int = 0  # The model alone, without cleaning and features.
+    model_ram_bytes: int = 0
 
 
 def build_firmware(library: Path, board: Board, out: Path) -> Firmware:
@@ -64,12 +65,18 @@ def build_firmware(library: Path, board: Board, out: Path) -> Firmware:
     with tempfile.TemporaryDirectory(prefix="fieldcast-") as folder:
         project = Path(folder)
         copy_sources(library, project)
-        sizes = _compile(project, prefix, board)
-        (project / _RECORD).write_text(json.dumps({"board": board.name, "sizes": sizes}, indent=2) + "\n")
-        try:
-            _publish(project, library, board, out)
-        except OSError as error:
-            raise InputError(f"Cannot write {out}: {error.strerror or error}.") from error
+        return publish(project, library, board, out, _compile(project, prefix, board))
+
+
+def publish(project: Path, library: Path | None, board: Board, out: Path, sizes: dict[str, int]) -> Firmware:
+    """Moves a finished build to `out`."""
+    for name in _images(board):
+        (project / ".pio" / "build" / board.name / name).replace(project / name)
+    (project / _RECORD).write_text(json.dumps({"board": board.name, "sizes": sizes}, indent=2) + "\n")
+    try:
+        _move(project, library, board, out)
+    except OSError as error:
+        raise InputError(f"Cannot write {out}: {error.strerror or error}.") from error
     return _describe(out, board, sizes)
 
 
@@ -104,7 +111,7 @@ def _compile(project: Path, prefix: str, board: Board, max_batch: int = MAX_BATC
             f"{board.ram_bytes:,} of RAM."
         )
     if re.search(r"\.o\] Error \d+|undefined reference", run.stdout) or not (built / LIBRARY).is_dir():
-        raise _build_failure(run.stdout, board)
+        raise build_failure(run.stdout, board)
 
     objects = sorted((built / LIBRARY).rglob("*.o"))
     own = linked_footprint(objects, [f"{prefix}_{name}" for name in _ENTRY_POINTS], board, built)
@@ -120,11 +127,9 @@ def _compile(project: Path, prefix: str, board: Board, max_batch: int = MAX_BATC
         return _compile(project, prefix, board, max_batch=1)
     _require_fit(board, own, image, stack_bytes)
     if run.returncode != 0:
-        raise _build_failure(run.stdout, board)
+        raise build_failure(run.stdout, board)
 
     model = linked_footprint(objects, [f"{prefix}_model"], board, built)
-    for name in _images(board):
-        (built / name).replace(project / name)
     return {
         "image_flash_bytes": image.flash_bytes,
         "image_ram_bytes": image.ram_bytes,
@@ -157,7 +162,7 @@ def _require_fit(board: Board, own: Footprint, image: Footprint, stack_bytes: in
         )
 
 
-def _build_failure(log: str, board: Board) -> CheckError:
+def build_failure(log: str, board: Board) -> CheckError:
     if board.core and board.core.lacks and (routine := _SUPPORT_ROUTINE.search(log)):
         return CheckError(
             f"The library needs {routine[1]}, but the system's compiler for the {board.title} has no "
@@ -168,9 +173,9 @@ def _build_failure(log: str, board: Board) -> CheckError:
     return CheckError("\n".join([f"The build for the {board.title} failed:", *(causes[:5] or lines[-10:])]))
 
 
-def _publish(project: Path, library: Path, board: Board, out: Path) -> None:
+def _move(project: Path, library: Path | None, board: Board, out: Path) -> None:
     names = [CONFIG, SOURCES, LIBRARY, *_images(board), _RECORD]
-    if library.resolve() == (out / LIBRARY).resolve():
+    if library and library.resolve() == (out / LIBRARY).resolve():
         names.remove(LIBRARY)
     out.mkdir(parents=True, exist_ok=True)
     lock = os.open(out, os.O_RDONLY)

@@ -19,7 +19,7 @@ from fieldcast.hil.cores import Machine
 from fieldcast.hil.doctor import EMULATE, require_tools
 from fieldcast.hil.paths import ARDUINO_CORE, FIRMWARE_SOURCES, cache_folder
 
-_RUNNER_SOURCE = FIRMWARE_SOURCES / "emulator" / "simavr_runner.c"
+_RUNNERS = FIRMWARE_SOURCES / "emulator"
 # Linked statically, simavr makes its calls for each instruction directly instead of through a table.
 _RUNNER_FLAGS = ("-O2", "-l:libsimavr.a", "-lelf")
 _QEMU_START_S = 20.0
@@ -81,7 +81,7 @@ def _run_simavr(board: Board, image: Path) -> Iterator[str]:
     with (
         tempfile.TemporaryFile() as log,
         subprocess.Popen(
-            [_runner(), board.mcu, str(board.clock_hz), image],
+            [simavr_program("runner"), board.mcu, str(board.clock_hz), image],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
@@ -98,15 +98,21 @@ def _run_simavr(board: Board, image: Path) -> Iterator[str]:
             process.kill()
 
 
-def _runner() -> Path:
-    recipe = _RUNNER_SOURCE.read_bytes() + repr((_RUNNER_FLAGS, platform.machine())).encode()
-    runner = cache_folder("emulator") / f"simavr-runner-{hashlib.sha256(recipe).hexdigest()[:16]}"
+def simavr_program(name: str) -> Path:
+    """Compiled on first use."""
+    source = _RUNNERS / f"simavr_{name}.c"
+    recipe = (
+        source.read_bytes()
+        + (_RUNNERS / "simavr_chip.h").read_bytes()
+        + repr((_RUNNER_FLAGS, platform.machine())).encode()
+    )
+    runner = cache_folder("emulator") / f"simavr-{name}-{hashlib.sha256(recipe).hexdigest()[:16]}"
     if runner.is_file():
         return runner
     with tempfile.TemporaryDirectory(dir=runner.parent) as folder:
         fresh = Path(folder, runner.name)
         run = subprocess.run(
-            ["gcc", _RUNNER_SOURCE, "-o", fresh, *_RUNNER_FLAGS], capture_output=True, errors="replace"
+            ["gcc", source, "-o", fresh, *_RUNNER_FLAGS], capture_output=True, errors="replace"
         )
         if run.returncode != 0:
             raise MissingToolError(f"The emulator does not compile against this libsimavr:\n{run.stderr}")

@@ -64,11 +64,13 @@ def needs_tflite_micro(library: Path) -> bool:
     return "tflite-micro" in json.loads((library / "library.json").read_text("utf-8")).get("keywords", ())
 
 
-def copy_sources(library: Path, project: Path) -> None:
+def copy_sources(library: Path | None, project: Path) -> None:
     unused = shutil.ignore_patterns("__*", "emulator", "*.j2")
     shutil.copytree(FIRMWARE_SOURCES, project / SOURCES, ignore=unused)
     # Named parts only: the library's folder may hold other things, even an earlier project.
     (project / LIBRARY).mkdir()
+    if library is None:
+        return
     for manifest in library.glob("library.*"):
         shutil.copyfile(manifest, project / LIBRARY / manifest.name)
     for part in ("src", "examples"):

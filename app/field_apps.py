@@ -1,0 +1,67 @@
+"""The firmware for the field: a bundle and its sensors as a node, or a valve node."""
+
+import tempfile
+from pathlib import Path
+
+from fieldcast.codegen.field import CLOSURE_M, node_settings, valve_settings
+from fieldcast.codegen.library import write_library
+from fieldcast.forecaster.bundle import Bundle
+from fieldcast.forecaster.errors import InputError
+from fieldcast.forecaster.frontend import DERIVED_FROM
+from fieldcast.hil.boards import Board
+from fieldcast.hil.build import Firmware
+from fieldcast.hil.field_build import build_field_app, port_of
+from fieldcast.hil.field_parts import SENSORS, USUAL_SENSORS, Sensor
+from fieldcast.shipping import Target
+
+BATTERY_MAH = 2500
+USUAL_WIND_M_S = 3
+MIN_CADENCE_S = 30
+
+
+def sensors_for(bundle: Bundle, names: tuple[str, ...]) -> list[Sensor]:
+    """Those named, or the usual ones that the bundle has use for. They must supply all its channels."""
+    needed = [channel.name for channel in bundle.forecaster.front_end.inputs]
+    if unknown := [name for name in names if name not in SENSORS]:
+        raise InputError(f"There is no sensor {unknown[0]!r}. Choose from {', '.join(SENSORS)}.")
+    names = names or tuple(name for name in USUAL_SENSORS if set(SENSORS[name].channels) & set(needed))
+    sensors = [sensor for name, sensor in SENSORS.items() if name in names]
+    if lacking := [name for name in needed if not any(name in sensor.channels for sensor in sensors)]:
+        derivable = "".join(
+            f" With --column {name}=none, training derives it." for name in lacking if name in DERIVED_FROM
+        )
+        raise InputError(
+            f"The sensors ({', '.join(names) or 'none'}) cannot supply {', '.join(lacking)}, which the model reads. "
+            f"Add a --sensor, or train with --channel for just what the node measures.{derivable}"
+        )
+    return sensors
+
+
+def build_node(bundle: Bundle, target: Target, sensor_names: tuple[str, ...], out: Path) -> Firmware:
+    model, port = bundle.forecaster, port_of(target.board, "node")
+    sensors = sensors_for(bundle, sensor_names)
+    if model.front_end.cadence_s < MIN_CADENCE_S:
+        raise InputError(
+            f"A node reports at most every {MIN_CADENCE_S} s. Train with --every, such as --every 5min."
+        )
+    adapters = [sensor.adapter for sensor in sensors if sensor.adapter]
+    settings = node_settings(model, adapters, any(sensor.pulses for sensor in sensors), port.max_awake_ms)
+    with tempfile.TemporaryDirectory(prefix="fieldcast-") as scratch:
+        library = write_library(bundle, Path(scratch) / "library", target.backend, target.layout)
+        return build_field_app("node", target.board, settings, library, sensors, out)
+
+
+def build_valve(board: Board, out: Path) -> Firmware:
+    return build_field_app("valve", board, valve_settings(), None, [], out)
+
+
+def battery_estimate(bundle: Bundle, board: Board, sensor_names: tuple[str, ...]) -> str:
+    windy = any(sensor.pulses for sensor in sensors_for(bundle, sensor_names))
+    closures_per_s = USUAL_WIND_M_S / CLOSURE_M * windy
+    days = port_of(board, "node").power.battery_days(
+        BATTERY_MAH, bundle.forecaster.front_end.cadence_s, closures_per_s
+    )
+    return (
+        f"Estimated battery life: {days:,.0f} days on {BATTERY_MAH:,} mAh, for the chip and radio alone, with boot, "
+        f"radio and sleep{f' and a wind of {USUAL_WIND_M_S} m/s' * windy}. A development board draws far more."
+    )

@@ -1,0 +1,6 @@
+#ifndef MEGA_H
+#define MEGA_H
+
+void mega_start();
+
+#endif

@@ -1,0 +1,13 @@
+#ifndef PINS_H
+#define PINS_H
+
+#define DHT_PIN 6
+#define XBEE_SLEEP_PIN 7
+#define VALVE_PIN 22
+#define BATTERY_PIN A0 /* Through a divider that halves the voltage. */
+#define VANE_PIN A1
+/* These two are pin-change inputs, which wake the chip from power-down. */
+#define WIND_PIN A8
+#define RAIN_PIN A9
+
+#endif

@@ -1,0 +1,80 @@
+#include "reports.h"
+
+#include "fc-flash.h"
+#include "zcl.h"
+
+enum { ENTRY_BYTES = 5, NO_SPREAD = -1, RECEIPT_START = 9, RECEIPT_BYTES = 10, WRITE_NO_RESPONSE = 0x05 };
+
+#define FORECAST_ENTRY(horizon_s, code, value, spread)                                                       \
+    FC_32(horizon_s), FC_16(code), FC_16(value), FC_16(spread),
+FC_TABLE(forecast_entries) = {FIELD_FORECASTS(FORECAST_ENTRY)};
+
+static void begin_about(zcl_frame *frame, uint16_t attribute, const outbox_reading *reading,
+                        uint32_t seconds) {
+    zcl_begin(frame, FIELD_CLUSTER, attribute, ZCL_OCTETS);
+    zcl_put(frame, reading->boot, 2);
+    zcl_put(frame, reading->sequence, 2);
+    zcl_put(frame, seconds, 4);
+}
+
+void report_reading(const outbox_reading *reading, uint32_t age_s) {
+    zcl_frame frame;
+    begin_about(&frame, FIELD_READING, reading, age_s);
+    zcl_put(&frame, reading->rain, 4);
+    zcl_put(&frame, FIELD_INPUT_MASK, 1);
+    for (uint8_t input = 0; input < FIELDCAST_INPUTS; input++) {
+        zcl_put(&frame, (uint16_t)reading->counts[input], 2);
+    }
+    zcl_send(&frame);
+}
+
+static inline void report_measurement(uint16_t cluster, bool is_signed, int16_t count, int16_t divisor,
+                                      int16_t offset) {
+    const int32_t value = ((int32_t)count + (int32_t)offset * divisor + divisor / 2) / divisor;
+    const bool missing = count == FIELDCAST_MISSING || (!is_signed && value < 0);
+    zcl_frame frame;
+    zcl_begin(&frame, cluster, 0, is_signed ? ZCL_INT16 : ZCL_UINT16);
+    zcl_put(&frame, !missing ? (uint16_t)value : is_signed ? 0x8000u : 0xFFFFu, 2);
+    zcl_send(&frame);
+}
+
+void report_standard(const outbox_reading *reading) {
+#define REPORT_STANDARD(input, cluster, is_signed, divisor, offset)                                          \
+    report_measurement(cluster, is_signed, reading->counts[input], divisor, offset);
+    FIELD_STANDARD(REPORT_STANDARD)
+    (void)reading;
+}
+
+void report_forecasts(const outbox_reading *reading, const fieldcast_forecast *forecast) {
+    zcl_frame frame;
+    uint32_t framed_horizon = 0;
+    for (uint16_t at = 0; at < sizeof forecast_entries; at += 10) {
+        fc_cursor cursor = fc_open(FC_ADDRESS(forecast_entries) + at);
+        const uint32_t horizon = (uint32_t)fc_next_32(&cursor);
+        const int16_t code = fc_next_16(&cursor), value = fc_next_16(&cursor), spread = fc_next_16(&cursor);
+        if (horizon != framed_horizon || frame.size + ENTRY_BYTES > FIELD_MAX_FRAME_BYTES) {
+            if (framed_horizon) {
+                zcl_send(&frame);
+            }
+            begin_about(&frame, FIELD_FORECAST, reading, framed_horizon = horizon);
+        }
+        zcl_put(&frame, (uint8_t)(forecast->status[value] << 4 | code), 1);
+        zcl_put(&frame, (uint16_t)forecast->value[value], 2);
+        zcl_put(&frame, (uint16_t)(spread == NO_SPREAD ? FIELDCAST_MISSING : forecast->value[spread]), 2);
+    }
+    zcl_send(&frame);
+}
+
+bool take_receipt(const outbox_reading *reading, uint32_t *time) {
+    zcl_frame frame;
+    if (!radio_receive(&frame) || frame.cluster != FIELD_CLUSTER ||
+        frame.size != RECEIPT_START + RECEIPT_BYTES || zcl_get(&frame, 1, 2) != FIELD_MANUFACTURER ||
+        frame.bytes[4] != WRITE_NO_RESPONSE || zcl_get(&frame, 5, 2) != FIELD_RECEIPT ||
+        zcl_get(&frame, RECEIPT_START, 2) != reading->boot ||
+        zcl_get(&frame, RECEIPT_START + 2, 2) != reading->sequence) {
+        return false;
+    }
+    const int32_t offset_s = (int16_t)zcl_get(&frame, RECEIPT_START + 8, 2) * INT32_C(60);
+    *time = zcl_get(&frame, RECEIPT_START + 4, 4) + (FIELD_LOCAL_CLOCK ? (uint32_t)offset_s : 0);
+    return true;
+}

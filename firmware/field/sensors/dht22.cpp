@@ -1,0 +1,16 @@
+// A DHT22. Where it fails, a BME280's readings stand, if there is one.
+#include <DHT.h>
+
+#include "fieldcast.h"
+#include "node/node.h"
+#include "pins.h"
+
+void read_dht22(int16_t *counts) {
+    static DHT sensor(DHT_PIN, DHT22);
+    sensor.begin();
+    // Forced, because the library's own clock stands still in sleep, and it would repeat its last reading.
+    if (sensor.read(true)) {
+        counts[FIELD_TEMPERATURE] = FIELD_COUNT(TEMPERATURE, sensor.readTemperature());
+        counts[FIELD_HUMIDITY] = FIELD_COUNT(HUMIDITY, sensor.readHumidity());
+    }
+}

@@ -1,0 +1,61 @@
+"""The tables of what a field node is made of: sensors, and the boards that have a radio."""
+
+from dataclasses import dataclass
+
+from fieldcast.forecaster.channels import CHANNELS
+
+
+@dataclass(frozen=True)
+class Sensor:
+    channels: tuple[str, ...]
+    adapter: str | None = None  # in firmware/field/sensors
+    libraries: tuple[str, ...] = ()
+    pulses: bool = False  # it has switches that the port counts
+
+
+_UNIFIED = "adafruit/Adafruit Unified Sensor@^1.1.14"
+_KIT = "sparkfun/SparkFun Weather Meter Kit Arduino Library@^1.1.1"
+# Where two give a channel, the later one here is used.
+SENSORS = {
+    "replay": Sensor(tuple(CHANNELS), "replay"),
+    "bme280": Sensor(
+        ("temperature", "humidity", "pressure"),
+        "bme280",
+        ("adafruit/Adafruit BME280 Library@^2.2.4", _UNIFIED),
+    ),
+    "dht22": Sensor(("temperature", "humidity"), "dht22", ("adafruit/DHT sensor library@^1.4.6", _UNIFIED)),
+    "switches": Sensor(("wind_speed", "rain_rate"), pulses=True),
+    "weather-meter": Sensor(("wind_speed", "wind_direction", "rain_rate"), "vane", (_KIT,), pulses=True),
+}
+USUAL_SENSORS = ("bme280", "weather-meter")
+
+
+@dataclass(frozen=True)
+class Power:
+    """Assumptions for the estimate of battery life: typical currents of the chip and radio, and times."""
+
+    sleep_ma: float
+    running_ma: float
+    radio_ma: float  # on top of that
+    boot_s: float  # to wake, read the sensors and step
+    radio_s: float  # to rejoin, report and get the receipt
+    closure_s: float  # awake for each closure of a switch
+
+    def battery_days(self, capacity_mah: float, cadence_s: int, closures_per_s: float = 0) -> float:
+        cycle = self.running_ma * (self.boot_s + self.radio_s) + self.radio_ma * self.radio_s
+        mean_ma = self.sleep_ma + cycle / cadence_s + self.running_ma * self.closure_s * closures_per_s
+        return capacity_mah / mean_ma / 24
+
+
+@dataclass(frozen=True)
+class FieldPort:
+    folder: str  # in firmware/field
+    max_awake_ms: int
+    power: Power
+    options: tuple[str, ...] = ()  # further lines of platformio.ini
+    apps: tuple[str, ...] = ("node", "valve")
+
+
+FIELD_PORTS = {
+    "mega2560": FieldPort("mega", 5000, Power(0.012, 20, 17, 0.2, 0.3, 0.004)),
+}
