@@ -15,6 +15,7 @@
 #include "simavr_chip.h"
 
 enum { LINES = 2, PORT_A = 0x22, BURST_GAP_MS = 2, SUPPLY_MV = 5000, RJMP_TO_ITSELF = 0xCFFF };
+enum { WATCHDOG_CONTROL = 0x60, WATCHDOG_INTERRUPT = 0x40 };
 
 static line lines[LINES];
 static avr_cycle_count_t per_ms;
@@ -89,6 +90,8 @@ static void hang(void) {
     avr->flash[avr->pc] = RJMP_TO_ITSELF & 0xFF;
     avr->flash[avr->pc + 1] = RJMP_TO_ITSELF >> 8;
     avr->sreg[S_I] = 0;
+    /* A chip resets when its watchdog's interrupt goes unserved; simavr would raise it for ever. */
+    avr->data[WATCHDOG_CONTROL] &= (uint8_t)~WATCHDOG_INTERRUPT;
     avr->state = cpu_Running;
 }
 

@@ -19,6 +19,7 @@ pytestmark = pytest.mark.xdist_group("field")
 START = int(sample_log(-1500).times[0])
 OWN, READING, FORECAST, HEALTH = 0xFC00, 0, 1, 2
 HOUR = 3600
+WIND_BIT, RAIN_BIT = 4, 5
 
 
 def attribute_of(payload):
@@ -157,16 +158,16 @@ def test_a_failed_sensor_read_is_missing(power_up):
 
 def test_bouncing_switches_are_counted_in_sleep_and_rain_runs_on_through_a_reset(power_up):
     hub = Hub(node := power_up("switches"))
-    for bit in (0, 1):
-        node.chip.tell(f"pin K {bit} 1")
+    for bit in (WIND_BIT, RAIN_BIT):
+        node.chip.tell(f"pin B {bit} 1")
     hub.world.advance(20)
     for closure in range(450):
-        for bit in (0, 1) if closure % 90 == 0 else (0,):
+        for bit in (WIND_BIT, RAIN_BIT) if closure % 90 == 0 else (WIND_BIT,):
             for level in (0, 1, 0):
-                node.chip.tell(f"pin K {bit} {level}")
+                node.chip.tell(f"pin B {bit} {level}")
         hub.world.advance(0.5)
-        for bit in (0, 1):
-            node.chip.tell(f"pin K {bit} 1")
+        for bit in (WIND_BIT, RAIN_BIT):
+            node.chip.tell(f"pin B {bit} 1")
         hub.world.advance(0.5)
     hub.world.advance(200)
     _, rain, counts = hub.readings[0, 1]

@@ -105,7 +105,7 @@ ISR(WDT_vect) {
 
 #if FIELD_PULSES
 // A switch that is still closed after its bounces counts once, and again only after it has opened.
-ISR(PCINT2_vect) {
+ISR(PCINT0_vect) {
     static bool wind_was_closed, rain_was_closed;
     _delay_us(BOUNCE_US);
     const bool wind = !digitalRead(WIND_PIN), rain = !digitalRead(RAIN_PIN);
@@ -131,8 +131,8 @@ void setup() {
 #if FIELD_PULSES
     pinMode(WIND_PIN, INPUT_PULLUP);
     pinMode(RAIN_PIN, INPUT_PULLUP);
-    PCMSK2 = _BV(digitalPinToPCMSKbit(WIND_PIN)) | _BV(digitalPinToPCMSKbit(RAIN_PIN));
-    PCICR |= _BV(PCIE2);
+    PCMSK0 = _BV(digitalPinToPCMSKbit(WIND_PIN)) | _BV(digitalPinToPCMSKbit(RAIN_PIN));
+    PCICR |= _BV(PCIE0);
 #endif
     node_start(true);
 }

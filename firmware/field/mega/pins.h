@@ -7,7 +7,7 @@
 #define BATTERY_PIN A0 /* Through a divider that halves the voltage. */
 #define VANE_PIN A1
 /* These two are pin-change inputs, which wake the chip from power-down. */
-#define WIND_PIN A8
-#define RAIN_PIN A9
+#define WIND_PIN 10
+#define RAIN_PIN 11
 
 #endif
