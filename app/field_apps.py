@@ -31,7 +31,7 @@ def sensors_for(bundle: Bundle, names: tuple[str, ...]) -> list[Sensor]:
             f" With --column {name}=none, training derives it." for name in lacking if name in DERIVED_FROM
         )
         raise InputError(
-            f"The sensors ({', '.join(names) or 'none'}) cannot supply {', '.join(lacking)}, which the model reads. "
+            f"The sensors ({', '.join(names) or 'none'}) cannot supply {', '.join(lacking)}. "
             f"Add a --sensor, or train with --channel for just what the node measures.{derivable}"
         )
     return sensors
@@ -61,7 +61,8 @@ def battery_estimate(bundle: Bundle, board: Board, sensor_names: tuple[str, ...]
     days = port_of(board, "node").power.battery_days(
         BATTERY_MAH, bundle.forecaster.front_end.cadence_s, closures_per_s
     )
+    wind = f", in a wind of {USUAL_WIND_M_S} m/s" * windy
     return (
-        f"Estimated battery life: {days:,.0f} days on {BATTERY_MAH:,} mAh, for the chip and radio alone, with boot, "
-        f"radio and sleep{f' and a wind of {USUAL_WIND_M_S} m/s' * windy}. A development board draws far more."
+        f"Estimated battery life: {days:,.0f} days on {BATTERY_MAH:,} mAh{wind}. That counts boot, radio and "
+        "sleep of the chip and radio alone; a development board draws far more."
     )
