@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-STAGES := forecaster trainer codegen firmware hil
+STAGES := forecaster trainer codegen firmware hil gateway
 C_FILES = $(shell git ls-files '*.c' '*.h' '*.cpp' '*.ino')
 
 .PHONY: setup demo test lint bench packages
@@ -12,7 +12,7 @@ packages:
 
 .venv/installed: pyproject.toml constraints.txt | packages
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,lstm]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,gateway,lstm]'
 	touch $@
 
 demo: setup

@@ -109,7 +109,7 @@ class Irrigation:
     def _follow_schedule(self, now: float) -> None:
         start, last = latest_start(self._rule, now, self._zone), self.order.last_start
         if start is None or (last is not None and start <= last <= now + DAY_S):
-            return
+            return None
         order, late = replace(self.order, last_start=start), now - start > LATE_START_S
         if late and last is None:
             return self._save(order)  # that start was before the rule existed

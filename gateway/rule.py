@@ -67,7 +67,9 @@ class Outlook:
         )
 
     def _is_forecast(self, quantity: str) -> bool:
-        return any(name == quantity for name, _ in self._latest)
+        """Or ought to be: a lost frame must not make a node with a rain gauge pass for one without."""
+        is_measured = any(quantity in reading.values for reading in self._readings)
+        return is_measured or any(name == quantity for name, _ in self._latest)
 
     def _ahead(self, quantity: str) -> list[float]:
         """The fresh forecasts of a quantity, from the shortest horizon up."""

@@ -3,10 +3,10 @@
 import re
 from datetime import time
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 MAX_NODES = 1000
@@ -78,8 +78,6 @@ class IrrigationSettings(_Table):
 
 class GatewaySettings(_Table):
     database: Path = Path("fieldcast.sqlite")
-    port: str | None = None  # the XBee coordinator's serial port
-    baud: int = Field(9600, ge=1200, le=1_000_000)
     host: str = Field("127.0.0.1", min_length=1)
     http_port: int = Field(8470, ge=0, le=65535)  # 0 takes any free one
     token: str | None = Field(None, pattern=r"^[!-~]{16,200}$", repr=False)
@@ -87,13 +85,16 @@ class GatewaySettings(_Table):
     bundle: Path | None = None
     names: dict[Address, Annotated[str, Field(min_length=1, max_length=80)]] = Field({}, max_length=MAX_NODES)
     mqtt: MqttSettings | None = None
+    port: str | None = None  # the XBee coordinator's serial port
+    baud: int = Field(9600, ge=1200, le=1_000_000)
     irrigation: IrrigationSettings | None = None
 
-    @model_validator(mode="after")
-    def _has_one_source(self) -> Self:
-        if self.port and self.uses_zigbee2mqtt:
+    @field_validator("port")
+    @classmethod
+    def _is_the_only_source(cls, port: str | None, earlier: ValidationInfo) -> str | None:
+        if port and (mqtt := earlier.data.get("mqtt")) and mqtt.zigbee2mqtt:
             raise ValueError("set port or mqtt.zigbee2mqtt, not both")
-        return self
+        return port
 
     @property
     def uses_zigbee2mqtt(self) -> bool:

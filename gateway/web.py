@@ -25,7 +25,7 @@ from fieldcast.gateway.settings import GatewaySettings
 MAX_BODY_BYTES = 1024
 MIN_TOKEN_LENGTH = 16
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'; form-action 'none'",
+    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
