@@ -39,6 +39,11 @@ class StandIn:
             times = times + utc_offset_s
         answers = self._model.forecast((times & TIME_MASK).astype(np.uint32), counts)
         estimates = self._estimates(answers.values[-1].tolist(), answers.status[-1].tolist())
+        if not latest.is_numbered:  # a sensor that the node never had is not a dead one
+            seen = {name for reading in history for name in reading.values}
+            estimates = [
+                (at, each) for at, each in estimates if each.value is not None or each.quantity in seen
+            ]
         store.add_estimates(address, latest.time, estimates, by_gateway=True)
         return True
 

@@ -107,29 +107,32 @@ class Irrigation:
             self._open(order, now, FROST, minutes, f"Frost protection: {warning}")
 
     def _follow_schedule(self, now: float) -> None:
-        start, last = latest_start(self._rule, now, self._zone), self.order.last_start
-        if start is None or (last is not None and start <= last <= now + DAY_S):
-            return None
-        order, late = replace(self.order, last_start=start), now - start > LATE_START_S
-        if late and last is None:
-            return self._save(order)  # that start was before the rule existed
+        last = self.order.last_start
+        if last is None or last > now + DAY_S:  # the rule is new, or the clock was far ahead
+            last = now - LATE_START_S
+            self._save(replace(self.order, last_start=last))
+        start = latest_start(self._rule, now, self._zone)
+        if start is None or start <= last:
+            return
+        order, is_late = replace(self.order, last_start=start), now - start > LATE_START_S
         outlook = Outlook(self._store, self._rule, now)
         try:
-            if order.cause:
-                obstacle = "the valve is open already"
-            elif now < order.paused_until:
-                obstacle = "the valve was closed by hand"
-            else:
-                obstacle = outlook.reason_to_skip() or ""
+            obstacle = self._obstacle(now) or outlook.reason_to_skip()
         except UntrustedError as error:
-            if not late:
-                return None  # a sound forecast may yet come
+            if not is_late:
+                return  # a sound forecast may yet come
             obstacle = str(error)
-        if late and not obstacle:
+        if is_late and not obstacle:
             obstacle = f"the start was missed by {rough_span(now - start)}"
         if obstacle:
-            return self._save(order, Decision(round(now), "skip", f"Schedule: {obstacle}."))
-        return self._open(order, now, SCHEDULE, self._rule.minutes, f"Schedule: {outlook.summary()}")
+            self._save(order, Decision(round(now), "skip", f"Schedule: {obstacle}."))
+        else:
+            self._open(order, now, SCHEDULE, self._rule.minutes, f"Schedule: {outlook.summary()}")
+
+    def _obstacle(self, now: float) -> str | None:
+        if self.order.cause:
+            return "the valve is open already"
+        return "the valve was closed by hand" if now < self.order.paused_until else None
 
     def _open(self, order: Order, now: float, cause: str, minutes: float, reason: str) -> None:
         order = replace(order, cause=cause, given=now, until=now + 60 * minutes, confirmed=False)

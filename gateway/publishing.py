@@ -59,7 +59,7 @@ class Publisher:
         shared = {
             "state_topic": state_topic,
             "availability_topic": self._broker.status_topic,
-            "expire_after": max(MIN_EXPIRY_S, 3 * node.health.cadence_s if node.health else 0),
+            "expire_after": _lifetime_s(node),
             "device": {"identifiers": [device], "name": name, "manufacturer": "Fieldcast"},
         }
         for key, (_, description) in entities.items():
@@ -78,11 +78,12 @@ class Publisher:
             when = datetime.fromtimestamp(latest.time, UTC).isoformat()
             entities["time"] = when, {"name": "Last reading", "device_class": "timestamp"} | _DIAGNOSTIC
             # Standard reports bring one channel at a time, and the others still hold.
-            since = latest.time - (0 if latest.is_numbered else MIN_EXPIRY_S)
-            for reading in self._store.readings(node.address, since):
+            since = latest.time - MIN_EXPIRY_S
+            for reading in [latest] if latest.is_numbered else self._store.readings(node.address, since):
                 for name in reading.values:
                     entities[name] = reading.possible(name), _describe(name) | {"state_class": "measurement"}
-        for forecast in self._store.latest_forecasts(node.address):
+        # Forecasts follow their reading in several frames. Until then, the ones before stand.
+        for forecast in self._store.forecasts(node.address, node.heard - _lifetime_s(node)):
             quantity, ahead = forecast.quantity, exact_span(forecast.horizon_s)
             key = f"{quantity}_{'forecast' if quantity in CHANNELS else 'chance'}_{ahead.replace(' ', '')}"
             entities[key] = forecast.usable, _describe(quantity, f" in {ahead}")
@@ -96,6 +97,10 @@ class Publisher:
         if node.valve_open is not None:
             entities["valve"] = "open" if node.valve_open else "closed", _VALVE
         return entities
+
+
+def _lifetime_s(node: Node) -> int:
+    return max(MIN_EXPIRY_S, 3 * node.health.cadence_s if node.health else 0)
 
 
 def _describe(quantity: str, suffix: str = "") -> dict[str, Any]:

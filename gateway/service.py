@@ -55,7 +55,7 @@ class Gateway:
                 self.irrigation = Irrigation(
                     settings.irrigation, settings.zone, self.store, self._send, self._clock
                 )
-            page = Page(settings, self.store, self._clock, self.irrigation, self._links, self.counts)
+            page = Page(settings, self.store, self._clock, self.irrigation, self.links, self.counts)
             app = make_app(page, self.irrigation, self.token, settings.host)
             self.url = stack.enter_context(serving(app, settings.host, settings.http_port))
             self._connect(stack)
@@ -148,7 +148,7 @@ class Gateway:
     def _count_damage(self) -> None:
         self.counts["malformed"] += 1
 
-    def _links(self) -> dict[str, bool]:
+    def links(self) -> dict[str, bool]:
         links = {"Radio": self._radio, "MQTT": self._broker}
         return {name: link.connected for name, link in links.items() if link}
 

@@ -30,8 +30,8 @@ def _known_zone(name: str) -> str:
 
 
 def _without_zone(start: time) -> time:
-    if start.tzinfo:
-        raise ValueError("give a local time, and set the gateway's timezone")
+    if start.tzinfo:  # a bare number also arrives so, as seconds after midnight UTC
+        raise ValueError('give a local time, such as "06:00"')
     return start
 
 

@@ -2,6 +2,7 @@
 
 import hmac
 import ipaddress
+import logging
 import secrets
 import socket
 import threading
@@ -22,7 +23,7 @@ from fieldcast.gateway.irrigation import Irrigation
 from fieldcast.gateway.page import SPANS_DAYS, Page
 from fieldcast.gateway.settings import GatewaySettings
 
-MAX_BODY_BYTES = 1024
+MAX_BODY_BYTES = 256
 MIN_TOKEN_LENGTH = 16
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
@@ -114,6 +115,7 @@ def serving(app: Flask, host: str, port: int) -> Iterator[str]:
         raise InputError(
             f"Cannot listen on {host}:{port}: {error.strerror}. Set host or http_port."
         ) from error
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request has to wait
     channels: dict[int, Any] = {}
     server = create_server(app, channels, sockets=[listener], max_request_body_size=MAX_BODY_BYTES)
     thread = threading.Thread(target=server.run, name="page", daemon=True)

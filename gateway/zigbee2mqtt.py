@@ -75,7 +75,7 @@ class Zigbee2MqttRadio:
             self._on_message(address, StandardReport(values))
 
 
-def _parse(payload: bytes, limit: int) -> Any:
+def _parse(payload: bytes | bytearray, limit: int) -> Any:
     if len(payload) > limit:
         raise ValueError("too long")
     return json.loads(payload)
