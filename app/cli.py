@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from fieldcast import gateway_command
 from fieldcast.forecaster.errors import FieldcastError
 from fieldcast.settings import ACCEPTED, CONFIG_FILE, READING, Settings
 from fieldcast.trainer.reader.options import ReadOptions
@@ -34,8 +35,8 @@ _COMMANDS = {
     ),
     "train": _Command("fit models to a log and save their bundles", ("data",), "out"),
     "export": _Command("write a bundle as a C library", ("bundle",), "out/library"),
-    "build": _Command("build a bundle's replay firmware", ("bundle",), "out/build"),
-    "flash": _Command("build it and upload it to a board", ("bundle",), "out/build"),
+    "build": _Command("build firmware: for a replay, a sensor node or a valve", ("bundle?",), "out/build"),
+    "flash": _Command("build it and upload it to a board", ("bundle?",), "out/build"),
     "hil": _Command("replay a log on the emulator or a board, and report", ("bundle", "data"), "out"),
     "predict": _Command("forecast over a log on this computer", ("bundle", "data"), "out"),
     "study": _Command("rank models under faults, with their cost on a board", ("data",), "out/study"),
@@ -52,6 +53,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if "data" in given:
         given["data"] = given["data"] or None
     try:
+        if command == "gateway":
+            return gateway_command.main(**given)
         from fieldcast import commands  # after parsing, so that --help is quick
 
         return getattr(commands, command)(**given)
@@ -97,6 +100,10 @@ def _parser() -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=command.summary, description=command.summary, allow_abbrev=False)
         if "bundle" in command.takes:
             sub.add_argument("bundle", metavar="BUNDLE", help="a .fieldcast file from train or run")
+        if "bundle?" in command.takes:
+            sub.add_argument(
+                "bundle", metavar="BUNDLE", nargs="?", help="a .fieldcast file; a valve needs none"
+            )
         if "data" in command.takes:
             sub.add_argument(
                 "data", metavar="DATA", nargs="*", help="a station's log (default: the bundled sample)"
@@ -115,6 +122,10 @@ def _parser() -> argparse.ArgumentParser:
         for setting in ACCEPTED[name]:
             flag = "--" + _FLAGS.get(setting, setting).replace("_", "-")
             (reading if setting in READING else sub).add_argument(flag, **_argument(setting))
+    summary = "receive, store and show what field nodes report, and irrigate"
+    gateway_command.add_arguments(
+        commands.add_parser("gateway", help=summary, description=summary, allow_abbrev=False)
+    )
     return parser
 
 
