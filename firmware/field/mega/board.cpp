@@ -11,6 +11,7 @@
 #include "pins.h"
 
 static RETAINED uint8_t reset_flags;
+static RETAINED uint32_t power_mark;
 
 // Before anything else, or a watchdog that caused this reset would soon cause another.
 __attribute__((naked, used, section(".init3"))) static void note_reset() {
@@ -21,6 +22,12 @@ __attribute__((naked, used, section(".init3"))) static void note_reset() {
 
 void mega_start() {
     wdt_enable(WDTO_8S);
+    // The stock bootloader clears the flags. A loss of power still shows in the memory.
+    constexpr uint32_t POWERED = 0xF1E1DCA5;
+    if (!reset_flags && power_mark != POWERED) {
+        reset_flags = _BV(PORF);
+    }
+    power_mark = POWERED;
     // The Arduino core starts these timers for PWM.
     TCCR1B = TCCR2B = TCCR3B = TCCR4B = TCCR5B = 0;
 }

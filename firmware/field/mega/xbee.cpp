@@ -18,18 +18,29 @@ enum : uint8_t {
 // Within a received frame, after its two bytes of length.
 enum : uint8_t { TYPE_AT = 2, SOURCE_AT = 11, CLUSTER_AT = 15, PROFILE_AT = 17, DATA_AT = 20 };
 constexpr uint32_t BAUD = 38400;
-constexpr uint8_t WAKE_MS = 15;
+constexpr uint8_t WAKE_MS = 15, PATIENCE_MS = 150;
 
 uint8_t incoming[DATA_AT + FIELD_MAX_FRAME_BYTES + 1];
 uint8_t filled;
 bool inside, escaped;
+uint8_t patience_ms; // What the frame being sent may still wait.
+
+// A cycle's frames come faster than the module sends them. It raises CTS a few bytes before it is full, so
+// none may queue up on this side.
+void write_byte(uint8_t byte) {
+    for (; patience_ms && digitalRead(XBEE_CTS_PIN); patience_ms--) {
+        _delay_ms(1);
+    }
+    Serial1.write(byte);
+    Serial1.flush();
+}
 
 void write_escaped(uint8_t byte) {
     if (byte == START || byte == ESCAPE || byte == XON || byte == XOFF) {
-        Serial1.write(ESCAPE);
+        write_byte(ESCAPE);
         byte ^= FLIP;
     }
-    Serial1.write(byte);
+    write_byte(byte);
 }
 
 uint8_t write_summed(const uint8_t *bytes, uint8_t size) {
@@ -103,7 +114,8 @@ void radio_send(const zcl_frame *frame) {
                               lowByte(FIELD_PROFILE),
                               0,
                               0};
-    Serial1.write(START);
+    patience_ms = PATIENCE_MS;
+    write_byte(START);
     write_escaped(0);
     write_escaped(sizeof header + frame->size);
     const uint8_t sum = write_summed(header, sizeof header);
