@@ -1,5 +1,6 @@
 """Builds the firmware of a sensor node or a valve node."""
 
+import re
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +14,7 @@ from fieldcast.hil.build import Firmware, build_failure, publish
 from fieldcast.hil.doctor import BUILD, require_tools
 from fieldcast.hil.field_parts import FIELD_PORTS, FieldPort, Sensor
 from fieldcast.hil.footprint import elf_footprint
-from fieldcast.hil.paths import ARDUINO_CORE, FIRMWARE_SOURCES
+from fieldcast.hil.paths import ARDUINO_CORE, FIRMWARE_SOURCES, cache_folder
 from fieldcast.hil.pio import run_platformio
 from fieldcast.hil.project import CONFIG, SOURCES, copy_sources
 
@@ -27,6 +28,21 @@ def port_of(board: Board, app: str) -> FieldPort:
     return FIELD_PORTS[board.name]
 
 
+def _with_absent_libraries(board: Board, libraries: Sequence[str]) -> Board:
+    """A library that is still to be downloaded makes this a first build, even with the toolchain at hand."""
+    installed = cache_folder("platformio-libraries") / board.name
+    absent = tuple(spec for spec in libraries if not (installed / re.split("[/@]", spec)[1]).is_dir())
+    return replace(board, stock=replace(board.stock, options=absent)) if absent else board
+
+
+def _merged(*lines: str) -> dict[str, str]:
+    """platformio.ini takes each option only once."""
+    options: dict[str, str] = {}
+    for name, value in (line.split(" = ", 1) for line in lines):
+        options[name] = f"{options.get(name, '')} {value}".strip()
+    return options
+
+
 def build_field_app(
     app: str, board: Board, settings: str, library: Path | None, sensors: Sequence[Sensor], out: Path
 ) -> Firmware:
@@ -35,7 +51,7 @@ def build_field_app(
     port = port_of(board, app)
     toolchain = replace(board, core=None) if libraries else board
     try:
-        require_tools(toolchain, BUILD)
+        require_tools(_with_absent_libraries(toolchain, libraries), BUILD)
     except MissingToolError as error:
         if toolchain.emulated:
             raise
@@ -46,7 +62,13 @@ def build_field_app(
     template = (FIRMWARE_SOURCES / "field" / f"{CONFIG}.j2").read_text(encoding="utf-8")
     adapters = [sensor.adapter for sensor in sensors if sensor.adapter]
     config = jinja2.Template(template, trim_blocks=True).render(
-        app=app, board=toolchain, port=port, adapters=adapters, libraries=libraries, arduino_core=ARDUINO_CORE
+        app=app,
+        board=toolchain,
+        port=port,
+        options=_merged(*(() if toolchain.emulated else board.stock.options), *port.options),
+        adapters=adapters,
+        libraries=libraries,
+        arduino_core=ARDUINO_CORE,
     )
     with tempfile.TemporaryDirectory(prefix="fieldcast-") as folder:
         project = Path(folder)
@@ -60,8 +82,8 @@ def build_field_app(
             image.flash_bytes > board.flash_bytes or image.ram_bytes + _STACK_BYTES > board.ram_bytes
         ):
             raise TooLargeError(
-                f"The {app} does not fit the {board.title}: it takes {image.flash_bytes:,} bytes of flash and "
-                f"{image.ram_bytes:,} of RAM, with {_STACK_BYTES:,} more for its stack."
+                f"The {app} does not fit the {board.title}: it takes {image.flash_bytes:,} bytes of flash "
+                f"and {image.ram_bytes:,} of RAM, with {_STACK_BYTES:,} more for its stack."
             )
         if run.returncode != 0 or image is None:
             raise build_failure(run.stdout, board)

@@ -12,9 +12,13 @@ extern "C" {
 /* Memory that outlasts sleep and resets, and holds anything after a loss of power. */
 #if defined(ESP32)
 #include <esp_attr.h>
+#include <soc/soc.h>
 #define RETAINED RTC_NOINIT_ATTR
+/* The H2 has only 4 KB of it. A kilobyte is left to ESP-IDF and the node's counters. */
+#define RETAINED_BYTES (SOC_RTC_DATA_HIGH - SOC_RTC_DATA_LOW - 1024u)
 #else
 #define RETAINED __attribute__((section(".noinit")))
+#define RETAINED_BYTES 8192u
 #endif
 
 uint32_t board_seconds(void);   /* Since power came on, through sleep and resets. */

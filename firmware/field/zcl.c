@@ -1,5 +1,7 @@
 #include "zcl.h"
 
+#include "board.h"
+
 enum { REPORT = 0x0A, FROM_SERVER = 0x18, MANUFACTURER_SPECIFIC = 0x04, OCTETS_START = 9 };
 
 void zcl_put(zcl_frame *frame, uint32_t value, uint8_t bytes) {
@@ -17,7 +19,7 @@ uint32_t zcl_get(const zcl_frame *frame, uint8_t at, uint8_t bytes) {
 }
 
 void zcl_begin(zcl_frame *frame, uint16_t cluster, uint16_t attribute, uint8_t type) {
-    static uint8_t sequence;
+    static RETAINED uint8_t sequence; /* A hub may drop a frame that repeats the last one's number. */
     const bool own = cluster == FIELD_CLUSTER;
     frame->cluster = cluster;
     frame->size = 0;

@@ -3,7 +3,11 @@
 #include "board.h"
 #include "field_settings.h"
 
-#define CAPACITY ((uint16_t)(FIELD_OUTBOX_BYTES / sizeof(outbox_reading)))
+_Static_assert(sizeof(fieldcast_state) + 8 * sizeof(outbox_reading) <= RETAINED_BYTES,
+               "the model's history does not fit the memory that this chip keeps in sleep");
+#define ROOM (RETAINED_BYTES - sizeof(fieldcast_state))
+#define CAPACITY                                                                                             \
+    ((uint16_t)((ROOM < FIELD_OUTBOX_BYTES ? ROOM : FIELD_OUTBOX_BYTES) / sizeof(outbox_reading)))
 
 /* Each reading has its own check, so that a reset halfway through a change costs at most that reading. */
 static RETAINED outbox_reading readings[CAPACITY];
