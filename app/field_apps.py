@@ -56,10 +56,11 @@ def build_valve(board: Board, out: Path) -> Firmware:
 
 
 def battery_estimate(bundle: Bundle, board: Board, sensor_names: tuple[str, ...]) -> str:
-    windy = any(sensor.pulses for sensor in sensors_for(bundle, sensor_names))
+    sensors = sensors_for(bundle, sensor_names)
+    windy, wait_s = any(sensor.pulses for sensor in sensors), sum(sensor.wait_s for sensor in sensors)
     closures_per_s = USUAL_WIND_M_S / CLOSURE_M * windy
     days = port_of(board, "node").power.battery_days(
-        BATTERY_MAH, bundle.forecaster.front_end.cadence_s, closures_per_s
+        BATTERY_MAH, bundle.forecaster.front_end.cadence_s, closures_per_s, wait_s
     )
     wind = f", in a wind of {USUAL_WIND_M_S} m/s" * windy
     return (
