@@ -12,7 +12,7 @@ from pathlib import Path
 
 from fieldcast.forecaster.errors import CheckError, InputError, TooLargeError
 from fieldcast.forecaster.files import replacing
-from fieldcast.hil.boards import BOARDS, Board, get_board
+from fieldcast.hil.boards import BOARDS, Board
 from fieldcast.hil.doctor import BUILD, require_tools
 from fieldcast.hil.footprint import Footprint, elf_footprint, largest_frame_bytes, linked_footprint
 from fieldcast.hil.pio import run_platformio
@@ -78,18 +78,6 @@ def publish(project: Path, library: Path | None, board: Board, out: Path, sizes:
     except OSError as error:
         raise InputError(f"Cannot write {out}: {error.strerror or error}.") from error
     return _describe(out, board, sizes)
-
-
-def load_firmware(out: Path) -> Firmware:
-    try:
-        record = json.loads((out / _RECORD).read_text(encoding="utf-8"))
-        firmware = _describe(out, get_board(record["board"]), record["sizes"])
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{out} holds no finished build. Run `fieldcast build` first.") from error
-    for image in (out / name for name in _images(firmware.board)):
-        if not image.is_file():
-            raise InputError(f"{image} is missing. Run `fieldcast build` again.")
-    return firmware
 
 
 def _images(board: Board) -> tuple[str, ...]:

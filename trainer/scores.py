@@ -14,6 +14,11 @@ from fieldcast.trainer.dataset import Dataset
 from fieldcast.trainer.scenarios import Scenario
 
 
+def signed_error(forecast: np.ndarray, truth: np.ndarray, *, circular: bool) -> np.ndarray:
+    """The shorter way round, for a direction."""
+    return (forecast - truth + 180) % 360 - 180 if circular else forecast - truth
+
+
 @dataclass(frozen=True)
 class Score:
     """None stands for a figure that the data leaves undefined."""
@@ -61,7 +66,7 @@ class Comparison:
         return replace(score, coverage=float(inside.mean()), spread=float(spread.mean()))
 
     def _distance(self, forecast: np.ndarray, truth: np.ndarray) -> np.ndarray:
-        return np.abs((forecast - truth + 180) % 360 - 180 if self.channel.circular else forecast - truth)
+        return np.abs(signed_error(forecast, truth, circular=self.channel.circular))
 
     def _r2(self, forecast: np.ndarray, truth: np.ndarray) -> float | None:
         pairs = [(forecast, truth)]

@@ -7,7 +7,7 @@ import pytest
 from fieldcast.commands import doctor
 from fieldcast.forecaster.errors import CheckError, InputError, MissingToolError
 from fieldcast.hil.boards import BOARDS, get_board
-from fieldcast.hil.build import build_firmware, load_firmware
+from fieldcast.hil.build import build_firmware
 from fieldcast.hil.doctor import check_tools, require_board
 from fieldcast.hil.emulator import emulate
 
@@ -21,7 +21,6 @@ def test_image_sizes_agree_with_binutils(board, probe_firmware):
     assert (firmware.image_flash_bytes, firmware.image_ram_bytes) == (text + data, data + bss)
     assert 0 < firmware.model_flash_bytes < firmware.flash_bytes < firmware.image_flash_bytes
     assert firmware.static_ram_bytes == firmware.model_ram_bytes == 0
-    assert load_firmware(firmware.elf.parent) == firmware
 
 
 def test_own_cost_counts_initialised_data_but_not_dead_code(probe_firmware):
@@ -79,7 +78,6 @@ def test_a_failed_build_keeps_the_earlier_one(probe_library, tmp_path):
     ]:
         with pytest.raises(CheckError, match=cause):
             build_firmware(probe_library(model=model), UNO, tmp_path)
-    assert load_firmware(tmp_path) == firmware
     assert (firmware.elf.read_bytes(), firmware.hex.read_bytes()) == before
 
 
@@ -133,7 +131,5 @@ def test_doctor_passes_without_the_tools_of_the_32_bit_boards(monkeypatch, capsy
 def test_bad_arguments(tmp_path):
     with pytest.raises(InputError, match="not an exported library"):
         build_firmware(tmp_path, UNO, tmp_path / "out")
-    with pytest.raises(InputError, match="no finished build"):
-        load_firmware(tmp_path)
     with pytest.raises(InputError, match="mega2560, uno"):
         get_board("due")

@@ -11,7 +11,7 @@ import pytest
 from fieldcast.forecaster.errors import InputError
 from fieldcast.hil import pio
 from fieldcast.hil.boards import BOARDS, Stock
-from fieldcast.hil.build import build_firmware, load_firmware
+from fieldcast.hil.build import build_firmware
 from fieldcast.hil.doctor import require_board
 from fieldcast.hil.emulator import emulate_bootloader
 from fieldcast.hil.energy import estimate_microjoules
@@ -93,7 +93,6 @@ def test_the_path_of_a_stock_board_from_build_to_replay(probe_library, check_rep
     # Only the first build may need a network.
     monkeypatch.setattr(pio, "_reaches_registry", iter([True]).__next__)
     firmware = build_firmware(library, board, tmp_path / "build")
-    assert load_firmware(tmp_path / "build") == firmware
     assert firmware.model_ram_bytes == 300
     assert 300 < firmware.model_flash_bytes < firmware.flash_bytes < firmware.image_flash_bytes
     with emulate_bootloader(uno) as port:

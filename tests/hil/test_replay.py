@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 import time
@@ -106,16 +107,16 @@ def is_running(pid):
 @pytest.mark.parametrize("name", ["uno", "cortex-m4"])
 def test_killing_python_ends_the_emulator_even_of_a_hung_board(probe_firmware, name):
     script = (
-        "import os, sys, pathlib\n"
-        "from fieldcast.hil import build, emulator, frames\n"
-        "with emulator.emulate(build.load_firmware(pathlib.Path(sys.argv[1]))) as port:\n"
+        "import os, sys, pickle\n"
+        "from fieldcast.hil import emulator, frames\n"
+        "with emulator.emulate(pickle.loads(bytes.fromhex(sys.argv[1]))) as port:\n"
         "    line = open(os.open(port, os.O_RDWR | os.O_NOCTTY), 'wb', buffering=0)\n"
         f"    hang = ({HANG}).to_bytes(4, 'little') + bytes(16)\n"
         "    line.write(frames.encode(frames.Frame(2, 1)) + frames.encode(frames.Frame(3, 2, hang)))\n"
         "    print(port, flush=True)\n"
         "    input()\n"
     )
-    command = [sys.executable, "-c", script, probe_firmware(name).elf.parent]
+    command = [sys.executable, "-c", script, pickle.dumps(probe_firmware(name)).hex()]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as python:
         python.stdout.readline()
         (runner,) = Path(f"/proc/{python.pid}/task/{python.pid}/children").read_text().split()

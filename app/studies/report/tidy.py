@@ -7,7 +7,7 @@ import pandas as pd
 
 from fieldcast.forecaster.channels import Channel
 from fieldcast.studies.results import BoardCost, Cell, CellResult, StudyResults, TargetForecasts
-from fieldcast.trainer.scores import Comparison, Score
+from fieldcast.trainer.scores import Comparison, Score, signed_error
 
 CLEAN = "clean"
 CELL_COLUMNS = [field.name for field in fields(Cell)]
@@ -33,9 +33,7 @@ def answers(target: TargetForecasts) -> np.ndarray:
 
 
 def residuals(target: TargetForecasts, forecast: np.ndarray) -> np.ndarray:
-    """Forecast minus truth, the shorter way round for a direction. NaN where the truth is unknown."""
-    difference = np.asarray(forecast, float) - target.truth
-    return (difference + 180) % 360 - 180 if target.circular else difference
+    return signed_error(np.asarray(forecast, float), target.truth, circular=target.circular)
 
 
 def _score(target: TargetForecasts, horizon: int) -> Score:
