@@ -62,6 +62,8 @@ class Settings(BaseModel):
 
     data: Paths = ()
     log: ReadOptions = ReadOptions()
+    # Only the gateway reads this table. It holds secrets, so `gather` drops it.
+    gateway: dict[str, Any] = Field({}, exclude=True)
 
     model: Names = Field(
         ("auto",),
@@ -104,6 +106,12 @@ class Settings(BaseModel):
     prefix: str = Field("fieldcast", description="names the library and starts each of its symbols")
 
     board: Names = Field(("mega2560",), min_length=1, description=f"one of {', '.join(BOARDS)}")
+    app: Literal["replay", "node", "valve"] = Field(
+        "replay", description="the firmware: replay (for hil), node or valve"
+    )
+    sensor: Names = Field(
+        (), description="a node's sensors: bme280, dht22, weather-meter, switches or replay"
+    )
     port: str | None = Field(None, description="the serial port of a real board, in place of the emulator")
     scenario: Names = Field(
         ("clean", "missing", "noise", "combined"),
@@ -195,8 +203,8 @@ ACCEPTED = {
     "inspect": READING,
     "train": (*TRAINING, *BUDGET, "layout", *READING),
     "export": EXPORTING,
-    "build": (*BUDGET, *EXPORTING),
-    "flash": (*BUDGET, *EXPORTING, "port"),
+    "build": ("app", "sensor", *BUDGET, *EXPORTING),
+    "flash": ("app", "sensor", *BUDGET, *EXPORTING, "port"),
     "hil": (*BUDGET, *EXPORTING, *REPLAYING, "seed", *READING),
     "predict": READING,
     "study": (
@@ -216,7 +224,7 @@ def gather(command: str, given: Mapping[str, Any], config: str | Path | None = N
         )
     merged: dict[str, Any] = {}
     if config:
-        filed = _validated(_read_config(Path(config)), f"{config}: ")
+        filed = _validated(read_config(Path(config)), f"{config}: ")
         paths = {
             name: [Path(config).parent / path for path in getattr(filed, name)]
             for name in ("data", "train_site", "site")
@@ -239,7 +247,7 @@ def _with_preset(filed: dict[str, Any], given: Mapping[str, Any]) -> dict[str, A
     return under | over | {"log": under.get("log", {}) | over.get("log", {})}
 
 
-def _read_config(path: Path) -> dict[str, Any]:
+def read_config(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
