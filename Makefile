@@ -20,6 +20,7 @@ demo: setup
 
 test: lint
 	@sh tools/install-packages.sh tools/debian-test-packages.txt
+	@sh tools/install-actionlint.sh .venv
 	$(BIN)/pytest -q -n 2 --dist loadgroup
 
 # mypy and import-linter cannot follow package-dir, so they get the installed layout as a tree of links.
