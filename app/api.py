@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from fieldcast.forecaster.bundle import Bundle, load_bundle
 from fieldcast.forecaster.errors import InputError
-from fieldcast.forecaster.files import check_writable, replacing
+from fieldcast.forecaster.files import check_writable, replacing, sole_use
 from fieldcast.hil.doctor import ToolCheck, check_tools
 from fieldcast.loading import BundleSource, Data, as_bundle, load_log
 from fieldcast.progress import StartBar, no_bar
@@ -38,7 +38,8 @@ def run(
     """Trains, exports, builds, replays and writes the report. See `Report.passed` for the verdict."""
     from fieldcast.pipeline import run_all
 
-    return run_all(data, gather("run", settings, config), Path(out), bar)
+    with sole_use(Path(out)):
+        return run_all(data, gather("run", settings, config), Path(out), bar)
 
 
 def inspect(data: Data = None, *, config: Place | None = None, **settings: Any) -> "StationLog":
@@ -157,7 +158,8 @@ def replay(
     """The command `hil`: replays the log's last 15% on the emulator, or on the flashed board on `port`."""
     from fieldcast.pipeline import replay_bundle
 
-    return replay_bundle(as_bundle(bundle), data, gather("hil", settings, config), Path(out), bar)
+    with sole_use(Path(out)):
+        return replay_bundle(as_bundle(bundle), data, gather("hil", settings, config), Path(out), bar)
 
 
 def predict(
