@@ -10,7 +10,7 @@ from fieldcast.loading import load_log
 from fieldcast.progress import no_bar
 from fieldcast.settings import Settings
 
-SUITES = ("steps", "trees", "lstm", "auto", "budgets", "convert")
+SUITES = ("steps", "trees", "lstm", "auto", "budgets", "boards", "convert")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("data", nargs="?", help="a station's log (default: the bundled sample)")

@@ -1,10 +1,8 @@
 """python -m benchmarks.study [DATA] [--last N]: the twelve models in a study, against a plain script."""
 
 import argparse
-import os
 import sys
 import tempfile
-import time
 import warnings
 from pathlib import Path
 
@@ -13,7 +11,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from benchmarks import plain_study
-from benchmarks.targets import Target, show_targets
+from benchmarks.targets import Target, clocks, show_targets
 from fieldcast.loading import load_log
 from fieldcast.progress import no_bar
 from fieldcast.settings import Settings, gather
@@ -31,22 +29,17 @@ def _run_plain(readings: pd.DataFrame, faults: dict[str, tuple[float, float]], n
         return plain_study.run(readings, faults, [name.removeprefix("paper-") for name in TWELVE], nudge)
 
 
-def _clocks() -> np.ndarray:
-    """Wall time, and CPU time with that of ended workers."""
-    return np.array([time.perf_counter(), sum(os.times()[:4])])
-
-
 def benchmark(data: str | None, last: int) -> list[Target]:
     scenarios = [parse_scenario(name) for name in ("clean", *FAULT_LEVELS)]
     faults = {scenario.name: (scenario.missing, scenario.noise) for scenario in scenarios}
 
-    started = _clocks()
+    started = clocks()
     log = load_log(data, Settings())[0]
     if np.any(np.diff(log.times[-last:]) != log.cadence_s):
         sys.exit(f"The plain script needs readings without a gap, and the last {last} have one.")
     readings = pd.DataFrame({name: values[-last:] for name, values in log.values.items()})
     plain = _run_plain(readings, faults)
-    plain_s, plain_cpu_s = _clocks() - started
+    plain_s, plain_cpu_s = clocks() - started
 
     given = {
         "model": TWELVE,
@@ -56,9 +49,9 @@ def benchmark(data: str | None, last: int) -> list[Target]:
         "board": "none",
     }
     with tempfile.TemporaryDirectory() as out:
-        started = _clocks()
+        started = clocks()
         table = score_table(run_study(data, gather("study", given), Path(out), no_bar).cells)
-        study_s, study_cpu_s = _clocks() - started
+        study_s, study_cpu_s = clocks() - started
 
     print(f"{len(plain)} cells: the script took {plain_s:.1f} s, and the study {study_s:.1f} s.")
     print(f"CPU time: {plain_cpu_s:.1f} s and {study_cpu_s:.1f} s.")

@@ -1,6 +1,10 @@
 """A measured figure beside its target."""
 
+import os
+import time
 from dataclasses import dataclass
+
+import numpy as np
 
 from fieldcast.report.tables import Table
 from fieldcast.report.terminal import show_table
@@ -18,6 +22,11 @@ class Target:
         return (self.at_least is None or self.measured >= self.at_least) and (
             self.at_most is None or self.measured <= self.at_most
         )
+
+
+def clocks() -> np.ndarray:
+    """Wall time, and CPU time with that of ended children."""
+    return np.array([time.perf_counter(), sum(os.times()[:4])])
 
 
 def show_targets(targets: list[Target]) -> bool:
