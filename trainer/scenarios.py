@@ -131,11 +131,20 @@ def degrade(
     return np.where(faults_on(rows, channel.name, scenario, seed), np.where(lost, np.nan, faulty), values)
 
 
+def ornstein_uhlenbeck(
+    shape: tuple[int, ...], sigma: float, correlation_steps: float, random: np.random.Generator
+) -> np.ndarray:
+    """Gaussian noise whose correlation along the last axis falls to 1/e in so many steps; 0 gives white."""
+    kept = np.exp(-1 / correlation_steps) if correlation_steps else 0.0
+    shocks = random.normal(0, sigma, shape)
+    shocks[..., 1:] *= np.sqrt(1 - kept**2)  # the first stays whole, so the variance is right from the start
+    return lfilter([1], [1, -kept], shocks)
+
+
 def _errors(rows: int, scenario: Scenario, random: np.random.Generator) -> np.ndarray:
     errors = random.normal(0, scenario.noise, rows) if scenario.noise else np.zeros(rows)
     if scenario.wander:
-        kept = np.exp(-1 / WANDER_TIME)
-        errors += lfilter([np.sqrt(1 - kept**2)], [1, -kept], random.normal(0, scenario.wander, rows))
+        errors += ornstein_uhlenbeck((rows,), scenario.wander, WANDER_TIME, random)
     if scenario.drift:
         errors += scenario.drift * random.choice([-1, 1]) * (np.arange(rows) % EPISODE) / EPISODE
     if scenario.spikes:
