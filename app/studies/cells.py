@@ -15,7 +15,7 @@ from fieldcast.studies.meters import latency_us, metered
 from fieldcast.studies.results import Cell, CellResult
 from fieldcast.trainer.design import Design
 from fieldcast.trainer.job import Job
-from fieldcast.trainer.learners.examples import Learned, Learner
+from fieldcast.trainer.learners.examples import Examples, Learned, Learner
 from fieldcast.trainer.learners.importance import importance
 from fieldcast.trainer.models import get_model
 from fieldcast.trainer.quantities import join, parts_of
@@ -74,12 +74,18 @@ def fitted(fold: Fold, fit: Fit) -> Contender:
     return _train(replace(trainer.job, scenario=fit.scenario, seed=fit.seed), design, fit)
 
 
-def _learn(learner: Learner, design: Design, fit: Fit) -> Contender:
-    examples, groups = folds.training_examples(design, fit.scenario, fit.seed, fit.horizon)
+def metered_learning(learner: Learner, examples: Examples) -> tuple[Learned, float, int, tuple[str, ...]]:
+    """The model, its CPU seconds, its peak memory and its notes."""
     with warnings.catch_warnings(record=True, action="always") as raised:
         learned, train_s, memory = metered(lambda: learner(examples))
     unfinished = any(each.category.__name__ == "ConvergenceWarning" for each in raised or ())
     notes = (*learned.notes, *["It stopped at its published limit of iterations."] * unfinished)
+    return learned, train_s, memory, notes
+
+
+def _learn(learner: Learner, design: Design, fit: Fit) -> Contender:
+    examples, groups = folds.training_examples(design, fit.scenario, fit.seed, fit.horizon)
+    learned, train_s, memory, notes = metered_learning(learner, examples)
     columns = {
         name: [design.parts.index(part) for part in parts_of(name, design.front_end)]
         for name in design.targets

@@ -43,11 +43,16 @@ def parse_condition(text: str) -> Condition:
     return Condition(f"history:{level}", history=share)
 
 
+def package_versions() -> list[str]:
+    """Part of each result's key."""
+    return [version(package) for package in _PACKAGES]
+
+
 def plan(
     station: str, folds: list[Fold], conditions: list[Condition], boards: tuple[str, ...]
 ) -> Iterator[Batch]:
     """Checks each fold against the settings, so that bad input fails before any work."""
-    versions = [version(package) for package in _PACKAGES]
+    versions = package_versions()
     for number, fold in enumerate(folds):
         settings, trainer = fold.settings, prepared(fold, 1.0)[0]
         for condition in conditions:

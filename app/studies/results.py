@@ -69,3 +69,4 @@ class StudyResults:
     cells: list[CellResult]
     costs: list[BoardCost] = field(default_factory=list)
     notes: tuple[str, ...] = ()  # for the top of the report
+    reference: str = "persistence"  # what each target's `persistence` series holds

@@ -40,7 +40,7 @@ def ranking(view: HorizonView) -> Figure | None:
     axes.axvline(0, color=INK, linewidth=0.8)
     axes.set_yticks(places, ranked.index)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.set(xlabel="skill against persistence", ylim=(len(ranked) - 0.4, -0.6))
+    axes.set(xlabel=f"skill against {view.reference}", ylim=(len(ranked) - 0.4, -0.6))
     legend(figure, panels)
     return figure
 

@@ -34,11 +34,11 @@ def write_figures(views: list[HorizonView], folder: Path) -> dict[str, str]:
             for kind, draw in DRAWINGS.items():
                 if figure := draw(view):
                     name = f"{kind}-h{view.horizon}"
-                    svgs[name] = _save(figure, draft / name)
+                    svgs[name] = save_figure(figure, draft / name)
     return svgs
 
 
-def _save(figure: Figure, stem: Path) -> str:
+def save_figure(figure: Figure, stem: Path) -> str:
     figure.set_dpi(150)  # for the clouds of points, which are drawn as images
     svg = as_svg(figure)
     stem.with_suffix(".svg").write_text(svg, encoding="utf-8")

@@ -62,7 +62,7 @@ def residual_histograms(view: HorizonView) -> Figure | None:
         edges = np.linspace(-reach, reach, 42)
         own, naive = (np.histogram(each, edges)[0] / len(each) for each in errors)
         axes.stairs(own, edges, fill=True, color=COLOURS[0], alpha=0.6, label="model")
-        axes.stairs(naive, edges, color=INK, linewidth=0.8, label="persistence")
+        axes.stairs(naive, edges, color=INK, linewidth=0.8, label=view.reference)
         axes.set(title=label, xlabel=f"residual of {model}")
         axes.locator_params(nbins=4)
     panels[0].set_ylabel("share of forecasts")

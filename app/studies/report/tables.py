@@ -39,9 +39,9 @@ def verdict(view: HorizonView) -> str:
     standings, where = view.standings, f"On {view.baseline_name}, {view.ahead},"
     ranked, tied = standings.dropna(subset="rank"), standings.index[standings.tied_with_best]
     if ranked.empty:
-        return f"{where} no model can be ranked: each lacks cells, or persistence makes no error."
+        return f"{where} no model can be ranked: each lacks cells, or {view.reference} makes no error."
     best = ranked.iloc[0]
-    skill = f"skill against persistence is {_percent(best.skill)}"
+    skill = f"skill against {view.reference} is {_percent(best.skill)}"
     if pd.isna(best.skill_low):
         return f"{where} the test rows are too few to tell models apart. The best {skill} ({best.name})."
     skill += f" (95% interval {_interval(best)})"
@@ -75,8 +75,8 @@ def by_target(view: HorizonView, metric: str, name: str) -> Table:
     scores = view.at_baseline(view.scores)
     values = view.by_target(scores, metric).loc[view.standings.index]
     rows = [[model, *map(_figure, row)] for model, row in values.iterrows()]
-    if metric == "mae" and "persistence" not in values.index:
-        rows.append(["persistence", *map(_figure, view.by_target(scores, "persistence_mae").mean())])
+    if metric == "mae" and view.reference not in values.index:
+        rows.append([view.reference, *map(_figure, view.by_target(scores, "persistence_mae").mean())])
     return Table(f"{name} on {view.baseline_name}, {view.ahead}", ["model", *view.labels.values()], rows)
 
 
@@ -154,7 +154,8 @@ def for_paper(view: HorizonView) -> Table:
         for model, row in view.standings.iterrows()
     }
     return Table(
-        f"{errors.title}, and the skill against persistence. A star marks the best and those tied with it.",
+        f"{errors.title}, and the skill against {view.reference}. "
+        "A star marks the best and those tied with it.",
         [*errors.headers, "skill", "95% interval"],
         [[*row, *overall.get(row[0], ["-", "-"])] for row in errors.rows],
     )

@@ -21,9 +21,12 @@ class HorizonView:
     costs: list[BoardCost]
     scores: pd.DataFrame  # of the finished cells
     overall: pd.DataFrame  # the ranking over all targets
+    reference: str = "persistence"  # what skill is measured against
 
     @property
     def ahead(self) -> str:
+        if not self.horizon:
+            return "out of fold"  # an estimate for the same day, and no forecast
         return f"{self.horizon} reading{'s' * (self.horizon != 1)} ahead"
 
     @cached_property
@@ -93,6 +96,7 @@ def horizon_views(results: StudyResults, table: pd.DataFrame, ranking: pd.DataFr
             [cost for cost in results.costs if cost.horizon == horizon],
             table[(table.horizon == horizon) & table.error.isna()],
             ranking[(ranking.horizon == horizon) & (ranking.target == ALL_TARGETS)],
+            results.reference,
         )
         for horizon in sorted({result.cell.horizon for result in finished})
     ]

@@ -34,7 +34,9 @@ def write_study_report(results: StudyResults, out: Path) -> StudyReport:
         costs=sorted(results.costs, key=lambda cost: (cost.station, cost.horizon, cost.board, cost.model)),
     )
     table, costs = score_table(results.cells), cost_table(results)
-    csv_path = write_text(out / "results.csv", as_csv(table))
+    reference_mae = results.reference.removeprefix("the ").replace(" ", "_") + "_mae"
+    labelled = table.rename(columns={"persistence_mae": reference_mae})
+    csv_path = write_text(out / "results.csv", as_csv(labelled))
     write_text(out / "costs.csv", as_csv(costs))
     ranking = rank_models(results.cells)
     write_text(out / "ranking.csv", as_csv(ranking))
@@ -57,4 +59,4 @@ def write_study_report(results: StudyResults, out: Path) -> StudyReport:
         *tables.boards(results.costs),
         *tables.failures(table, brief=True),
     ]
-    return StudyReport(table, ranking, summary, write_text(out / "report.html", page), csv_path)
+    return StudyReport(labelled, ranking, summary, write_text(out / "report.html", page), csv_path)
