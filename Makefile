@@ -12,7 +12,7 @@ packages:
 
 .venv/installed: pyproject.toml constraints.txt | packages
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dask,dev,lstm]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[agro,dask,dev,lstm]'
 	touch $@
 
 demo: setup

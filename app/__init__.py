@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from fieldcast.api import (
         Bundle,
         Report,
+        agro,
         build,
         convert,
         doctor,
@@ -33,6 +34,7 @@ __all__ = [
     "InputError",
     "MissingToolError",
     "Report",
+    "agro",
     "build",
     "convert",
     "doctor",

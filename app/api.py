@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from fieldcast.converting import Converted
+    from fieldcast.farm.writing import AgroReport
     from fieldcast.hil.build import Firmware
     from fieldcast.studies.report import StudyReport
     from fieldcast.trainer.reader.records import StationLog
@@ -178,6 +179,20 @@ def study(
     from fieldcast.studies.studying import run_study
 
     return write_study_report(run_study(data, gather("study", settings, config), Path(out), bar), Path(out))
+
+
+def agro(
+    data: Data = None,
+    *,
+    out: Place = "out/agro",
+    config: Place | None = None,
+    bar: StartBar = no_bar,
+    **settings: Any,
+) -> "AgroReport":
+    """Joins rasters to a station's log, models yield and wind as far as the inputs allow, and reports."""
+    from fieldcast.farm.running import run_agro
+
+    return run_agro(data, gather("agro", settings, config), Path(out), bar)
 
 
 def doctor() -> list[ToolCheck]:

@@ -39,6 +39,7 @@ _COMMANDS = {
     "hil": _Command("replay a log on the emulator or a board, and report", ("bundle", "data"), "out"),
     "predict": _Command("forecast over a log on this computer", ("bundle", "data"), "out"),
     "study": _Command("rank models under faults, with their cost on a board", ("data",), "out/study"),
+    "agro": _Command("join rasters to a log; model yield and wind", ("data",), "out/agro"),
     "doctor": _Command("check the compilers and emulators"),
 }
 
@@ -98,9 +99,8 @@ def _parser() -> argparse.ArgumentParser:
         if "bundle" in command.takes:
             sub.add_argument("bundle", metavar="BUNDLE", help="a .fieldcast file from train or run")
         if "data" in command.takes:
-            sub.add_argument(
-                "data", metavar="DATA", nargs="*", help="a station's log (default: the bundled sample)"
-            )
+            absent = "none" if name == "agro" else "the bundled sample"
+            sub.add_argument("data", metavar="DATA", nargs="*", help=f"a station's log (default: {absent})")
         if command.out:
             sub.add_argument(
                 "--out", metavar="DIR", default=command.out, help="where to write (default: %(default)s)"
@@ -125,7 +125,7 @@ def _argument(name: str) -> dict[str, Any]:
     default = setting.get_default(call_default_factory=True)
     text = (setting.description or "").replace("%", "%%")
     if default or (default == 0 and kind is not bool):
-        text += f" (default: {' '.join(default) if kind is tuple else default})"
+        text += f" (default: {' '.join(map(str, default)) if kind is tuple else default})"
     argument: dict[str, Any] = {"dest": name, "default": argparse.SUPPRESS, "help": text}
     if kind is bool:
         return argument | {"action": argparse.BooleanOptionalAction}

@@ -107,6 +107,19 @@ def study(data: Data, out: str, config: str | None, **given: Any) -> int:
     return 0
 
 
+def agro(**arguments: Any) -> int:
+    with terminal_bars() as bar:
+        report = api.agro(bar=bar, **arguments)
+    for table in report.summary:
+        show_table(table)
+    for note in report.notes:
+        show(note)
+    show(f"Report: {report.html_path}")
+    if report.failures:
+        raise CheckError("\n".join(report.failures))
+    return 0
+
+
 def doctor() -> int:
     checks = api.doctor()
     rows = [

@@ -7,20 +7,18 @@ from datetime import time
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError
 
+from fieldcast.farm.options import FarmOptions
 from fieldcast.forecaster.errors import InputError
 from fieldcast.hil.boards import BOARDS, Board
 from fieldcast.studies.presets import PRESETS
 from fieldcast.trainer.reader.options import ReadOptions
+from fieldcast.trainer.reader.options import listed as _listed
 
 CONFIG_FILE = "fieldcast.toml"
 _LATENCY = re.compile(r"(\d+(?:\.\d+)?|\.\d+) *(s|ms|us|µs|cycles|instructions|)")
 _SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6}
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
 
 
 def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -57,7 +55,7 @@ Paths = Annotated[tuple[Path, ...], BeforeValidator(_listed)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed), AfterValidator(_distinct)]
 
 
-class Settings(BaseModel):
+class Settings(FarmOptions):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 
     data: Paths = ()
@@ -199,6 +197,7 @@ ACCEPTED = {
         *("last", "split", "folds", "seed", "seeds", "limits", "rain_day_start", "clock", "with_lstm"),
         *(*BUDGET, "layout", "timeout", "jobs", "scheduler", *READING),
     ),
+    "agro": (*FarmOptions.model_fields, "last", "seed", "timeout", "jobs", "scheduler", *READING),
     "doctor": (),
 }
 
@@ -217,6 +216,7 @@ def gather(command: str, given: Mapping[str, Any], config: str | Path | None = N
             for name in ("data", "train_site", "site")
         }
         merged = filed.model_dump(exclude_unset=True) | paths
+        merged["layer"] = {name: Path(config).parent / path for name, path in filed.layer.items()}
     if command == "study":
         merged = _with_preset(merged, given)
     for name, value in given.items():

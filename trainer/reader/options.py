@@ -1,7 +1,7 @@
 """The reader's settings: the `[log]` table of fieldcast.toml. Each one overrides a guess."""
 
 import re
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -17,6 +17,11 @@ _SECONDS_IN = {
     **dict.fromkeys(("d", "day"), 86400),
 }
 _DURATION_PART = re.compile(rf"(\d{{1,9}}(?:\.\d+)?) *({'|'.join(_SECONDS_IN)})s?(?![a-z])(?<!ms) *")
+
+
+def listed(value: Any) -> Any:
+    """A repeatable setting may be given as one value."""
+    return value if isinstance(value, list | tuple) else [value]
 
 
 def parse_duration(text: str) -> int:

@@ -1,0 +1,105 @@
+"""The steps of `agro`, each as far as the inputs allow."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from fieldcast.farm import proxy
+from fieldcast.farm.inputs import observe
+from fieldcast.farm.joining import Joined, join
+from fieldcast.farm.layers import point_of, read_dem
+from fieldcast.farm.writing import AgroReport, Findings, write_agro_report, write_joined
+from fieldcast.farm.yields import study_yield
+from fieldcast.forecaster.errors import CheckError, InputError
+from fieldcast.forecaster.files import check_writable
+from fieldcast.loading import Data, files_of, load_log
+from fieldcast.progress import StartBar
+from fieldcast.settings import Settings, gather
+from fieldcast.studies.results import StudyResults
+from fieldcast.studies.studying import NO_BOARD, failures, run_study
+from fieldcast.trainer.quantities import QUANTITIES
+from fieldcast.trainer.reader.log import StationLog
+
+_SHARED_WITH_STUDY = ("data", "log", "last", "seed", "timeout", "jobs", "scheduler")
+
+
+def run_agro(data: Data, settings: Settings, out: Path, bar: StartBar) -> AgroReport:
+    has_log = data is not None or bool(settings.data)
+    if not has_log and not settings.layer:
+        raise InputError("Give a station's log, or a raster or table as in --layer dem=FILE.")
+    if settings.penalty_below > settings.penalty_above:
+        raise InputError("penalty_below must not exceed penalty_above.")
+    check_writable(out)
+    _protect_inputs([*files_of(data, settings), *settings.layer.values()], out)
+    log, station = load_log(data, settings) if has_log else (None, "the layers")
+    notes = list(log.assumptions) if log else []
+    if log and settings.last:
+        recent = slice(-settings.last, None)
+        log = replace(log, times=log.times[recent], values={k: v[recent] for k, v in log.values.items()})
+    terrain = read_dem(settings) if "dem" in settings.layer else None
+    found = observe(log, settings, notes)
+    joined = join(log, found, terrain, settings, notes)
+    if log and settings.layer and settings.latitude is not None and settings.longitude is not None:
+        notes.append(f"Nothing checks that the log was taken at {point_of(settings)}.")
+
+    measured = "yield" in found
+    ensemble = None if measured else _ensemble(joined, settings, notes)
+    yields = None
+    if measured or ensemble is not None:
+        yields = study_yield(joined, station, settings, out / "yield", bar, notes)
+    failed, wind = list(yields.failures) if yields else [], None
+    try:
+        wind = _study_wind(data, log, settings, out / "wind", bar, notes)
+    except CheckError as error:
+        failed.append(str(error))
+    failed += failures(wind.cells) if wind else []
+    if log:
+        notes.append(
+            f"To train a node on the joined table: fieldcast train --config {write_joined(joined, out)}"
+        )
+    sources = {name: each.source for name, each in found.items()}
+    findings = Findings(station, settings, sources, terrain, joined, ensemble, yields, wind, notes, failed)
+    return write_agro_report(findings, out)
+
+
+def _protect_inputs(paths: list[Path], out: Path) -> None:
+    written = {(out / f"{name}.csv").resolve() for name in ("joined", "season", "ensemble", "sweep")}
+    for path in paths:
+        if (path.parent / path.name.partition("#")[0]).resolve() in written:
+            raise InputError(f"{path} would be overwritten. Choose another --out.")
+
+
+def _ensemble(joined: Joined, settings: Settings, notes: list[str]) -> pd.DataFrame | None:
+    table = joined.season
+    if absent := [name for name in proxy.needed_inputs(settings) if not table.filter([name]).count().any()]:
+        notes.append(
+            f"No proxy yield: there is no {', '.join(absent)} for these days. Give each as a --layer, a "
+            f"--column of the log or a number, as in --constant {absent[0]}=NUMBER."
+        )
+        return None
+    formula = proxy.proxy_yield(table, settings)
+    if not formula.count():
+        notes.append("No proxy yield: no day has all of its inputs.")
+        return None
+    return proxy.ensemble(formula, settings, settings.seed)
+
+
+def _study_wind(
+    data: Data, log: StationLog | None, settings: Settings, out: Path, bar: StartBar, notes: list[str]
+) -> StudyResults | None:
+    """The study's preset `wind`, on the log at its own cadence."""
+    if not settings.wind or not log:
+        return None
+    if absent := [name for name in QUANTITIES["wind_u"].sources if name not in log.values]:
+        notes.append(f"No wind study: the log has no {' or '.join(absent)}.")
+        return None
+    study = gather(
+        "study", {"preset": "wind", "model": ("persistence", *settings.learner), "board": NO_BOARD}
+    )
+    shared = {name: getattr(settings, name) for name in _SHARED_WITH_STUDY}
+    try:
+        return run_study(data, study.model_copy(update=shared), out, bar)
+    except InputError as error:
+        notes.append(f"No wind study. {error}")
+        return None

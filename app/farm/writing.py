@@ -1,0 +1,146 @@
+"""Writes the files of `agro`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import matplotlib
+import pandas as pd
+import tomli_w
+from matplotlib.figure import Figure
+
+from fieldcast.farm import plots, proxy, tables
+from fieldcast.farm.joining import Joined
+from fieldcast.farm.options import Layer
+from fieldcast.farm.terrain import Terrain
+from fieldcast.farm.yields import YieldStudy
+from fieldcast.forecaster.channels import CHANNELS
+from fieldcast.forecaster.files import replacing, write_text
+from fieldcast.report.pages import render_page
+from fieldcast.report.plots import STYLE
+from fieldcast.report.tables import Table
+from fieldcast.settings import Settings
+from fieldcast.studies.report import StudyReport, write_study_report
+from fieldcast.studies.report.exports import as_csv
+from fieldcast.studies.report.figures import save_figure
+from fieldcast.studies.results import CellResult, StudyResults
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    station: str
+    settings: Settings
+    sources: dict[Layer, str]
+    terrain: Terrain | None
+    joined: Joined
+    ensemble: pd.DataFrame | None
+    yields: YieldStudy | None
+    wind: StudyResults | None
+    notes: list[str]
+    failures: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class AgroReport:
+    """A part is None if its inputs are absent, and `notes` then names them."""
+
+    terrain: Terrain | None
+    joined: pd.DataFrame  # never looks ahead
+    season: pd.DataFrame  # does
+    ensemble: pd.DataFrame | None
+    scores: pd.DataFrame | None  # of the yield, by model
+    sweep: pd.DataFrame | None
+    wind: StudyReport | None
+    summary: list[Table]  # for the terminal
+    notes: list[str]
+    failures: list[str]
+    html_path: Path
+
+
+def write_joined(joined: Joined, out: Path) -> Path:
+    """The log for `train`. Returns the settings file that declares its columns."""
+    table = joined.causal.dropna(axis="columns", how="all")
+    _write_days(table, out / "joined.csv")
+    # A column that never changes would cost a node memory, and tell it nothing.
+    names = [name for name in table if name in CHANNELS or table[name].nunique() > 1]
+    log = {
+        "columns": {"time": "date"} | dict.fromkeys(CHANNELS, "none") | {name: name for name in names},
+        "units": {name: CHANNELS[name].unit for name in names if name in CHANNELS},
+    }
+    return write_text(out / "joined.toml", tomli_w.dumps({"data": "joined.csv", "log": log}))
+
+
+def write_agro_report(found: Findings, out: Path) -> AgroReport:
+    joined, yields = found.joined, found.yields
+    site = [tables.terrain(found.terrain)] if found.terrain else []
+    sections = {
+        "site": [*site, tables.inputs(joined, found.sources, found.settings)],
+        "yield": [],
+        "wind": [],
+    }
+    caveats, best, wind = [], {}, None
+    if len(joined.season):
+        _write_days(joined.season, out / "season.csv")
+    if found.ensemble is not None:
+        _write_days(found.ensemble, out / "ensemble.csv")
+        caveats = [proxy.CAVEAT, proxy.formula_text(found.settings)]
+    if yields and len(yields.scores):
+        best["yield"] = _best_cells(yields.results, write_study_report(yields.results, out / "yield"))
+        title = f"{yields.results.title}: {yields.scores.rows.max():,} held-out rows"
+        sections["yield"] = [
+            tables.scores(title, yields.scores, ["model"]),
+            tables.importance(yields.results.cells),
+        ]
+    if yields and len(yields.sweep):
+        write_text(out / "sweep.csv", as_csv(yields.sweep))
+        sections["yield"].append(tables.scores("Noise sweep", yields.sweep, ["model", "sigma"]))
+    if found.wind:
+        wind = write_study_report(found.wind, out / "wind")
+        best["wind"] = _best_cells(found.wind, wind)
+        finished = wind.table.dropna(subset="target").sort_values("target", kind="stable")
+        sections["wind"] = [tables.scores("Wind (m/s), one reading ahead", finished, ["target", "model"])]
+    page = render_page(
+        "fieldcast.farm",
+        "agro.html.j2",
+        f"Agro-meteorology from {found.station}",
+        _write_figures(found, best, out / "agro-figures"),
+        found=found,
+        caveats=caveats,
+        sections=sections,
+        best={name: cells[0].cell.model for name, cells in best.items() if cells},
+    )
+    return AgroReport(
+        found.terrain,
+        joined.causal,
+        joined.season,
+        found.ensemble,
+        yields.scores if yields else None,
+        yields.sweep if yields else None,
+        wind,
+        [table for section in sections.values() for table in section],
+        [*found.notes, *caveats],
+        found.failures,
+        write_text(out / "report.html", page),
+    )
+
+
+def _write_days(table: pd.DataFrame, path: Path) -> None:
+    write_text(path, as_csv(table.reset_index()))
+
+
+def _best_cells(results: StudyResults, report: StudyReport) -> list[CellResult]:
+    """Of the best-ranked model besides persistence."""
+    ranked = report.ranking.dropna(subset="rank").model
+    best = next((model for model in ranked if model != "persistence"), None)
+    return [each for each in results.cells if each.cell.model == best and not each.error]
+
+
+def _write_figures(found: Findings, best: dict[str, list[CellResult]], folder: Path) -> dict[str, str]:
+    with replacing(folder) as draft, matplotlib.rc_context(STYLE):
+        drawn: dict[str, Figure | None] = {"inputs": plots.inputs(found.joined)}
+        drawn |= {f"{name}-residuals": plots.residual_clouds(cells) for name, cells in best.items() if cells}
+        if found.ensemble is not None:
+            drawn["ensemble"] = plots.ensemble(found.ensemble, found.settings.season_days)
+        if found.terrain:
+            drawn["terrain"] = plots.terrain_map(found.terrain, next(iter(best.get("wind", [])), None))
+        draft.mkdir()
+        return {name: save_figure(figure, draft / name) for name, figure in drawn.items() if figure}
