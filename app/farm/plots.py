@@ -83,9 +83,9 @@ def terrain_map(terrain: Terrain, wind: CellResult | None) -> Figure:
     figure, panels = canvas(1, 1, 5)
     axes = panels[0]
     mesh = axes.pcolormesh(east, north, patch.values, cmap="YlGn_r", rasterized=True)
-    figure.colorbar(mesh, ax=axes, label="elevation (m)")
+    figure.colorbar(mesh, ax=axes, label="elevation (m)", panchor=False)
     axes.plot(0, 0, "o", color=INK, markersize=4, label="site")
-    axes.set(aspect=1, xlabel="km east", ylabel="km north", anchor="E")
+    axes.set(aspect=1, xlabel="km east", ylabel="km north")
     if wind:
         measured, forecast = sector_means(wind)
         fastest = np.hypot(*np.vstack([measured, forecast]).T).max(initial=0.1)

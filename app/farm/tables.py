@@ -9,7 +9,7 @@ from fieldcast.farm.terrain import Terrain
 from fieldcast.report.tables import Table, label
 from fieldcast.studies.results import CellResult
 
-_HEADERS = {"mae": "MAE", "rmse": "RMSE", "r2": "R²", "training_mean_mae": "MAE of the training mean"}
+_HEADERS = {"mae": "MAE", "rmse": "RMSE", "r2": "R²", "training_mean_mae": "training mean's MAE"}
 
 
 def _number(value: float, decimals: int = 4) -> str:
@@ -34,6 +34,18 @@ def inputs(joined: Joined, sources: dict[Layer, str], options: FarmOptions) -> T
             rows.append([label(channel), source, _number(constant), "-", "-", "-"])
     headers = ["input", "source", "mean", "days observed", "days in joined", "days in season"]
     return Table("Inputs", headers, rows, labels=2)
+
+
+def spread(ensemble: pd.DataFrame, options: FarmOptions) -> Table:
+    """The band is often too narrow to see beside the seasons."""
+    spans = {"daily": "a day", "season": f"{options.season_days} days"}
+    figures = ("mean", "sd", "low", "high")
+    rows = [
+        [span, *(_number(ensemble[f"{name}_{each}"].mean()) for each in figures)]
+        for name, span in spans.items()
+    ]
+    title = f"Ensemble of {options.members:,} members, averaged over the days"
+    return Table(title, ["proxy over", "mean", "standard deviation", "5%", "95%"], rows)
 
 
 def scores(title: str, table: pd.DataFrame, labels: list[str]) -> Table:

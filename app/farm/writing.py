@@ -82,11 +82,12 @@ def write_agro_report(found: Findings, out: Path) -> AgroReport:
         _write_days(joined.season, out / "season.csv")
     if found.ensemble is not None:
         _write_days(found.ensemble, out / "ensemble.csv")
+        sections["yield"].append(tables.spread(found.ensemble, found.settings))
         caveats = [proxy.CAVEAT, proxy.formula_text(found.settings)]
     if yields and len(yields.scores):
         best["yield"] = _best_cells(yields.results, write_study_report(yields.results, out / "yield"))
         title = f"{yields.results.title}: {yields.scores.rows.max():,} held-out rows"
-        sections["yield"] = [
+        sections["yield"] += [
             tables.scores(title, yields.scores, ["model"]),
             tables.importance(yields.results.cells),
         ]
