@@ -32,7 +32,7 @@ def _with_absent_libraries(board: Board, libraries: Sequence[str]) -> Board:
     """A library that is still to be downloaded makes this a first build, even with the toolchain at hand."""
     installed = cache_folder("platformio-libraries") / board.name
     absent = tuple(spec for spec in libraries if not (installed / re.split("[/@]", spec)[1]).is_dir())
-    return replace(board, stock=replace(board.stock, options=absent)) if absent else board
+    return replace(board, stock=replace(board.stock, options=absent)) if absent and board.stock else board
 
 
 def _merged(*lines: str) -> dict[str, str]:
@@ -65,7 +65,9 @@ def build_field_app(
         app=app,
         board=toolchain,
         port=port,
-        options=_merged(*(() if toolchain.emulated else board.stock.options), *port.options),
+        options=_merged(
+            *(board.stock.options if board.stock and not toolchain.emulated else ()), *port.options
+        ),
         adapters=adapters,
         libraries=libraries,
         arduino_core=ARDUINO_CORE,
