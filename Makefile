@@ -3,7 +3,7 @@ BIN := .venv/bin
 STAGES := forecaster trainer codegen firmware hil gateway
 C_FILES = $(shell git ls-files '*.c' '*.h' '*.cpp' '*.ino')
 
-.PHONY: setup demo test lint bench packages
+.PHONY: setup demo test lint bench packages test-packages
 
 setup: .venv/installed
 
@@ -18,8 +18,12 @@ packages:
 demo: setup
 	$(BIN)/fieldcast run --model auto --model ridge --model hgb --model lstm --out out/demo
 
-test: lint
+test-packages: packages
 	@sh tools/install-packages.sh tools/debian-test-packages.txt
+
+# On a fresh machine, apt and pip each take minutes, so they run side by side.
+test: packages
+	$(MAKE) --no-print-directory -j2 lint test-packages
 	@sh tools/install-actionlint.sh .venv
 	$(BIN)/pytest -q -n 2 --dist loadgroup
 
@@ -27,7 +31,7 @@ test: lint
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
+	@$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 	rm -rf build/lint && mkdir -p build/lint
 	cp -rs "$(CURDIR)/app" build/lint/fieldcast
 	for stage in $(STAGES); do cp -rs "$(CURDIR)/$$stage" build/lint/fieldcast/; done
