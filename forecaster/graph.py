@@ -78,6 +78,27 @@ class Trees:
     def reads(self) -> np.ndarray:
         return self.slot[self.slot != LEAF]
 
+    def pruned(self) -> "Trees":
+        """Without the splits that lead to one value either way, as rounding leaves some."""
+        slot, value, kept = self.slot.copy(), self.value.copy(), np.ones(len(self.slot), bool)
+        while True:
+            split = np.flatnonzero(slot != LEAF)
+            first, second = split + 1, self.right[split]
+            idle = (slot[first] == LEAF) & (slot[second] == LEAF) & (value[first] == value[second])
+            if not idle.any():
+                break
+            slot[split[idle]], value[split[idle]] = LEAF, value[first[idle]]
+            kept[first[idle]] = kept[second[idle]] = False
+        position = np.cumsum(kept) - 1
+        root, right = position[self.root], np.where(slot == LEAF, 0, position[self.right])
+        return replace(
+            self,
+            root=root.astype(self.root.dtype),
+            slot=slot[kept],
+            value=value[kept],
+            right=right[kept].astype(self.right.dtype),
+        )
+
     def renumber(self, order: np.ndarray) -> "Trees":
         position = np.zeros(order.max(initial=0) + 1, self.slot.dtype)
         position[order] = np.arange(len(order))

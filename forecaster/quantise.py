@@ -106,7 +106,7 @@ def _quantise_trees(trees: Trees, slots: _Slots, leaf_bits: int) -> tuple[Trees,
     split = trees.slot[~leaf]
     thresholds = np.floor((trees.value[~leaf] - slots.offset[split]) / slots.scale[split])
     value[~leaf] = np.clip(thresholds, -INT16_MAX - 1, INT16_MAX)
-    quantised = replace(trees, value=value.astype(np.int16))
+    quantised = replace(trees, value=value.astype(np.int16)).pruned()
     limit = per_sum(np.rint(reach / scale[trees.result]))
     return quantised, slots.extended(scale, per_sum(centre), np.column_stack([-limit, limit]), quantised)
 

@@ -98,7 +98,14 @@ def test_a_pressure_offset_changes_nothing_else_and_a_huge_one_is_flagged(search
     np.testing.assert_array_equal(
         higher.values - usual.values, np.broadcast_to(3000 * pressures, usual.values.shape)
     )
-    assert (usual.events & Event.UNFAMILIAR > 0).mean() < 0.05 and (alpine.events & Event.UNFAMILIAR).all()
+    # The winter of the training block has no air as dry as that of the test block's spring.
+    too_dry = readings[:, 1] < model.front_end.familiar["humidity"][0]
+    unreplaced = usual.events & Event.SPIKE == 0
+    assert too_dry.any() and (alpine.events & Event.UNFAMILIAR).all()
+    for forecasts in (usual, higher):
+        np.testing.assert_array_equal(
+            (forecasts.events & Event.UNFAMILIAR > 0)[unreplaced], too_dry[unreplaced]
+        )
 
 
 def test_a_node_that_counts_its_uptime_is_told_so_and_still_forecasts(searched):

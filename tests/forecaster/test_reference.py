@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.synthetic import random_bundle, wild_readings
+from support.synthetic import random_bundle, random_tree, wild_readings
 
 from fieldcast.forecaster.errors import CheckError
 from fieldcast.forecaster.graph import LEAF
@@ -75,3 +75,17 @@ def test_every_part_of_an_answer_is_compared(bundles, dataset, in_float):
     events[40] ^= 1
     wrong = np.flatnonzero(model.mismatches(expected, values, status, events)).tolist()
     assert wrong == [10, 20, 25, 30, 40][in_float:]
+
+
+@given(st.integers(0, 10_000), st.booleans())
+def test_pruning_drops_every_idle_split_and_changes_no_sum(seed, lopsided):
+    random = np.random.default_rng(seed)
+    grown = tuple(random_tree(random, 4, splits, lopsided=lopsided) for splits in (0, 1, 5, 30))
+    trees = assemble([Formula(trees=grown)], 4).layers[0]
+    coarse = replace(trees, value=np.where(trees.slot == LEAF, trees.value > 0, trees.value))
+    pruned, rows = coarse.pruned(), random.uniform(-300, 300, (200, 4))
+    np.testing.assert_array_equal(pruned.evaluate(rows), coarse.evaluate(rows))
+    assert pruned.is_sound(4)
+    for split in np.flatnonzero(pruned.slot != LEAF):
+        children = [split + 1, pruned.right[split]]
+        assert (pruned.slot[children] != LEAF).any() or len(set(pruned.value[children])) == 2
