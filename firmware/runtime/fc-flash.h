@@ -31,7 +31,7 @@ typedef uint16_t fc_cursor;
 typedef uint32_t fc_address;
 #define FC_ADDRESS(table) (__extension__ pgm_get_far_address(table))
 #define FC_READ "elpm"
-#define FC_CARRY_INTO_PAGE "brcc 9f\n in r0, __RAMPZ__\n inc r0\n out __RAMPZ__, r0\n9:\n"
+#define FC_CARRY_INTO_PAGE "in r0, __RAMPZ__\n adc r0, __zero_reg__\n out __RAMPZ__, r0\n"
 #else
 typedef uint16_t fc_address;
 #define FC_ADDRESS(table) ((uint16_t)(table))

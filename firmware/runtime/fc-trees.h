@@ -45,20 +45,21 @@ FC_INLINE uint16_t fc_branch_bytes(fc_splits splits) {
 FC_INLINE void fc_descend(fc_cursor *cursor, const int16_t *slots, fc_splits splits) {
 #if defined(FC_AVR) && FC_SLOT_BYTES == 1 && FC_COUNT_BYTES == 1
     int16_t value, threshold;
-    uint8_t first;
+    uint8_t first = splits;
     /* clang-format off */
     __asm__ volatile(
-        "tst %[splits]\n breq 4f\n"
+        "0: mov %[splits], %[first]\n tst %[splits]\n breq 4f\n"
         "1: " FC_READ " r0, Z+\n movw r26, %[slots]\n add r26, r0\n adc r27, r1\n add r26, r0\n adc r27, r1\n"
         "ld %A[value], X+\n ld %B[value], X\n"
         FC_READ " %A[threshold], Z+\n" FC_READ " %B[threshold], Z+\n" FC_READ " %[first], Z+\n"
-        "cp %A[threshold], %A[value]\n cpc %B[threshold], %B[value]\n brlt 2f\n"
-        "mov %[splits], %[first]\n tst %[splits]\n brne 1b\n rjmp 4f\n"
-        "2: mul %[first], %[stride]\n movw r26, r0\n clr r1\n adiw r26, %[leaf]\n add r30, r26\n adc r31, r27\n"
+        "cp %A[threshold], %A[value]\n cpc %B[threshold], %B[value]\n brge 0b\n"
+        /* Past the first branch: a split and a leaf for each of its splits, then its last leaf. */
+        "mul %[first], %[stride]\n add r30, r0\n adc r31, r1\n clr r1\n"
         FC_CARRY_INTO_PAGE
+        ".rept %[leaf]\n" FC_READ " r0, Z+\n.endr\n"
         "sub %[splits], %[first]\n dec %[splits]\n brne 1b\n"
         "4:"
-        : "+z"(*cursor), [splits] "+&r"(splits), [value] "=&r"(value), [threshold] "=&r"(threshold), [first] "=&r"(first)
+        : "+z"(*cursor), [splits] "=&r"(splits), [value] "=&r"(value), [threshold] "=&r"(threshold), [first] "+&r"(first)
         : [slots] "r"(slots), [stride] "r"((uint8_t)(4 + FC_LEAF_BYTES)), [leaf] "I"(FC_LEAF_BYTES)
         : "r26", "r27", "memory");
     /* clang-format on */
