@@ -64,11 +64,17 @@ class Baseline:
         if path.resolve() == (out / "report.json").resolve():
             raise InputError(f"This run would overwrite the baseline {path}. Copy it to another folder.")
         try:
-            return cls(path, _Stored.model_validate_json(path.read_text(encoding="utf-8-sig")), allowance)
+            return cls(
+                path,
+                _Stored.model_validate_json(path.read_text(encoding="utf-8-sig", errors="replace")),
+                allowance,
+            )
         except OSError as error:
             raise InputError(f"Cannot read the baseline {path}: {error.strerror}.") from error
-        except (ValidationError, UnicodeError) as error:
-            raise InputError(f"The baseline {path} is not a report.json from run or hil.") from error
+        except ValidationError as error:
+            fault = error.errors()[0]
+            cause = " ".join([*map(str, fault["loc"]), fault["msg"]])
+            raise InputError(f"The baseline {path} is not a report.json from run or hil: {cause}.") from error
 
     def compare(self, report: Report) -> tuple[list[Check], str]:
         """A check for each replay, and the figures that changed as Markdown."""

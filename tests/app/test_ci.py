@@ -73,7 +73,7 @@ def test_a_baseline_that_cannot_be_compared_never_passes(hil, stored):
     for arguments, wanted, cause in (
         ((*CLEAN, "--baseline", "other.json"), 1, "other readings"),
         (("--scenario", "noise", "--baseline", stored.json_path), 1, "none of these"),
-        (("--baseline", "empty.json"), 2, "not a report.json"),
+        (("--baseline", "empty.json"), 2, "not a report.json from run or hil: splits Field required"),
         (("--baseline", "absent.json"), 2, "Cannot read"),
         (("--baseline", "out/report.json"), 2, "would overwrite"),
     ):
