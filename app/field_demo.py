@@ -68,7 +68,7 @@ def demo(settings: GatewaySettings) -> Iterator[tuple[Gateway, Callable[[float],
         yield gateway, let_pass
 
 
-def run_demo(settings: GatewaySettings) -> int:
+def run_demo(settings: GatewaySettings) -> None:
     """Until it is interrupted."""
     show("Training on the sample and building the firmware...")
     with demo(settings) as (gateway, let_pass):

@@ -4,7 +4,6 @@ import argparse
 import logging
 import signal
 import threading
-from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -63,8 +62,10 @@ def main(
     if not all(map(find_spec, _EXTRA)):
         raise MissingToolError("The gateway needs its extra: pip install 'fieldcast[gateway]'")
     if demo:
-        return import_module("fieldcast.field_demo").run_demo(settings) or 0
-    if converter:
+        from fieldcast.field_demo import run_demo
+
+        run_demo(settings)
+    elif converter:
         _write_converter(settings, Path(converter))
     else:
         _serve(settings)

@@ -9,7 +9,6 @@ from fieldcast.budgets import confirmed
 from fieldcast.fitting import Trained, Trainer
 from fieldcast.forecaster.bundle import Bundle
 from fieldcast.forecaster.errors import CheckError
-from fieldcast.forecaster.files import check_writable
 from fieldcast.hil.doctor import require_board
 from fieldcast.hil.flash import upload
 from fieldcast.loading import Data, load_log
@@ -36,7 +35,6 @@ class _Bench:
         for target in self._targets:
             settings.latency_in(target.board)
             require_board(target.board, emulate=not settings.port, flash=self._flash)
-        check_writable(out)
         self._baseline = (
             Baseline.load(settings.baseline, settings.max_regression, out) if settings.baseline else None
         )

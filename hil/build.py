@@ -1,8 +1,6 @@
 """Builds the replay firmware around an exported library, with PlatformIO."""
 
-import fcntl
 import json
-import os
 import re
 import shutil
 import tempfile
@@ -11,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fieldcast.forecaster.errors import CheckError, InputError, TooLargeError
-from fieldcast.forecaster.files import replacing
+from fieldcast.forecaster.files import replacing, sole_use
 from fieldcast.hil.boards import BOARDS, Board
 from fieldcast.hil.doctor import BUILD, require_tools
 from fieldcast.hil.footprint import Footprint, elf_footprint, largest_frame_bytes, linked_footprint
@@ -165,10 +163,7 @@ def _move(project: Path, library: Path | None, board: Board, out: Path) -> None:
     names = [CONFIG, SOURCES, LIBRARY, *_images(board), _RECORD]
     if library and library.resolve() == (out / LIBRARY).resolve():
         names.remove(LIBRARY)
-    out.mkdir(parents=True, exist_ok=True)
-    lock = os.open(out, os.O_RDONLY)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with sole_use(out):
         taken = [name for name in names if (out / name).exists()]
         if taken and _RECORD not in taken:
             raise InputError(f"{out / taken[0]} is not from an earlier build. Choose another output folder.")
@@ -176,5 +171,3 @@ def _move(project: Path, library: Path | None, board: Board, out: Path) -> None:
         with ExitStack() as drafts:
             for name in names:
                 shutil.move(project / name, drafts.enter_context(replacing(out / name)))
-    finally:
-        os.close(lock)

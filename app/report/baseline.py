@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -94,10 +93,19 @@ class Baseline:
                     continue
                 regressed = after is None or after > before * (1 + self.allowance)
                 change = f"{after / before - 1:+.1%}" if before and after is not None else "-"
-                cells = (replay, name, _figure(before), _figure(after), change, "**worse**" * regressed)
+                cells = (
+                    replay,
+                    name,
+                    _figure(before),
+                    _figure(after),
+                    change,
+                    "**worse**" if regressed else "",
+                )
                 rows.append(_row(*cells))
-                worse += [f"{name} went from {_figure(before)} to {_figure(after)}"] * regressed
-            checks.append(Check(replay, "keeps the baseline", f"{replay}: {'; '.join(worse)}." * bool(worse)))
+                if regressed:
+                    worse.append(f"{name} went from {_figure(before)} to {_figure(after)}")
+            failure = f"{replay}: {'; '.join(worse)}." if worse else ""
+            checks.append(Check(replay, "keeps the baseline", failure))
         header = [_row("replay", "figure", "baseline", "now", "change", ""), "|---|---|--:|--:|--:|---|"]
         lines = header + rows if rows else ["No figure differs from the baseline."]
         for label, one, other in (("Not run", stored, measured), ("Not in the baseline", measured, stored)):
@@ -106,7 +114,7 @@ class Baseline:
         return checks, "\n".join(lines) + "\n"
 
 
-def _figure(value: Any) -> str:
+def _figure(value: float | None) -> str:
     return "none" if value is None else f"{value:,.0f}" if value >= 100 else f"{value:.4g}"
 
 

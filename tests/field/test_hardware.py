@@ -1,18 +1,14 @@
 """The field builds that download their toolchain. They run only where there is no network to go to."""
 
-import os
-import subprocess
-import sys
-
 import pytest
 from support.logs import sample_log
+from support.offline import run_without_network
 
 from fieldcast.fitting import Trainer
 from fieldcast.hil.field_parts import Power
 from fieldcast.progress import no_bar
 from fieldcast.settings import Settings
 
-WITHOUT_NETWORK = ["unshare", "--net", *([] if os.geteuid() == 0 else ["--map-root-user"])]
 BUILD_EACH = """
 import sys, time, fieldcast
 from fieldcast.forecaster.errors import MissingToolError
@@ -37,17 +33,8 @@ BUILDS = [
 
 
 def test_without_a_network_real_sensors_and_the_esp32_say_so_at_once(tmp_path):
-    if subprocess.run([*WITHOUT_NETWORK, "true"], capture_output=True).returncode != 0:
-        pytest.skip("This system allows no network namespace.")
     bundle = Trainer(sample_log(-1500), Settings(), no_bar).train("ridge").shipped.save_in(tmp_path)
-    run = subprocess.run(
-        [*WITHOUT_NETWORK, sys.executable, "-c", BUILD_EACH, bundle, *BUILDS],
-        cwd=tmp_path,
-        env=os.environ | {"FIELDCAST_CACHE": str(tmp_path / "cache")},
-        capture_output=True,
-        text=True,
-        timeout=60,
-    )
+    run = run_without_network(BUILD_EACH, [bundle, *BUILDS], tmp_path)
     lines = run.stdout.splitlines()
     assert len(lines) == len(BUILDS), run.stderr
     assert all("there is no network" in line and float(line.split()[0]) < 10 for line in lines)

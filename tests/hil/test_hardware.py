@@ -1,12 +1,10 @@
 """The boards that have no emulator. No stock environment is run here: it would go online."""
 
 import json
-import os
-import subprocess
-import sys
 from dataclasses import replace
 
 import pytest
+from support.offline import run_without_network
 
 from fieldcast.forecaster.errors import InputError
 from fieldcast.hil import pio
@@ -21,7 +19,6 @@ from fieldcast.hil.paths import ARDUINO_CORE
 from fieldcast.hil.replay import connect
 
 HARDWARE = ["esp32c6", "esp32h2", "esp8266", "nano33ble"]
-WITHOUT_NETWORK = ["unshare", "--net", *([] if os.geteuid() == 0 else ["--map-root-user"])]
 BUILD_EACH = """
 import sys, time, pathlib
 from fieldcast.forecaster.errors import MissingToolError
@@ -47,16 +44,7 @@ def test_an_emulated_core_cannot_be_flashed():
 
 
 def test_without_a_network_a_build_says_so_at_once(probe_library, tmp_path):
-    if subprocess.run([*WITHOUT_NETWORK, "true"], capture_output=True).returncode != 0:
-        pytest.skip("This system allows no network namespace.")
-    run = subprocess.run(
-        [*WITHOUT_NETWORK, sys.executable, "-c", BUILD_EACH, probe_library(), *HARDWARE],
-        cwd=tmp_path,
-        env=os.environ | {"FIELDCAST_CACHE": str(tmp_path / "cache")},
-        capture_output=True,
-        text=True,
-        timeout=60,
-    )
+    run = run_without_network(BUILD_EACH, [probe_library(), *HARDWARE], tmp_path)
     lines = run.stdout.splitlines()
     assert len(lines) == len(HARDWARE), run.stderr
     assert all("there is no network" in line and float(line.split()[0]) < 4 for line in lines)
