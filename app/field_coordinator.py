@@ -32,6 +32,7 @@ class Coordinator:
         tty.setraw(self._theirs)
         self.port = os.ttyname(self._theirs)
         self._outgoing: queue.Queue[Message] = queue.Queue()
+        self._stream, self._reading = b"", threading.Lock()
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._listen, daemon=True)
 
@@ -48,6 +49,8 @@ class Coordinator:
     def exchange(self, arriving: list[bytes]) -> list[Message]:
         if not self.attended:
             return []
+        # The listener may lag, and virtual time must not pass over a command that is already written.
+        self._take_written()
         os.write(self._ours, b"".join(arriving))
         awaited, messages = sum(map(_is_reading, arriving)), []
         with suppress(queue.Empty):
@@ -57,13 +60,17 @@ class Coordinator:
         return messages
 
     def _listen(self) -> None:
-        stream = b""
         while not self._closing.is_set():
-            if not select.select([self._ours], [], [], _POLL_S)[0]:
-                continue
-            stream += os.read(self._ours, 4096)
+            if select.select([self._ours], [], [], _POLL_S)[0]:
+                self._take_written()
+
+    def _take_written(self) -> None:
+        with self._reading:
+            stream = self._stream
+            while select.select([self._ours], [], [], 0)[0]:
+                stream += os.read(self._ours, 4096)
             packets = [_parsed(frame) for frame in split_frames(stream)]
-            stream = stream[stream.rfind(b"\x7e") :] if packets and packets[-1] is None else b""
+            self._stream = stream[stream.rfind(b"\x7e") :] if packets and packets[-1] is None else b""
             for packet in packets:
                 if isinstance(packet, ATCommPacket):
                     value = bytearray([_PARAMETERS.get(packet.command, 0)])

@@ -8,6 +8,7 @@ import time
 
 import numpy as np
 
+from fieldcast.gateway import service
 from fieldcast.gateway.service import Gateway
 from fieldcast.gateway.settings import GatewaySettings
 
@@ -37,6 +38,7 @@ def send(*arguments, real=Gateway._send):
 
 
 sqlite3.connect, Gateway._send = connect, send
+service.TICK_S = 3600  # only the test ticks, while virtual time stands still
 clock = np.memmap(clock_file, np.float64, "r")
 with Gateway(GatewaySettings.model_validate_json(settings), lambda: float(clock[0])) as gateway:
     print("ready", flush=True)

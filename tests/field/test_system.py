@@ -77,6 +77,7 @@ class Site:
     def let_pass(self, seconds):
         for _ in range(seconds // 20):
             self.world.advance(20)
+            self.clock[0] = self.world.now
             with suppress(BrokenPipeError):
                 self.process.stdin.write(b"\n")
                 self.process.stdout.readline()
