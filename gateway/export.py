@@ -43,7 +43,7 @@ def export_log(settings: GatewaySettings, target: Path, node: str | None = None)
 
 
 def _choose(store: Store, settings: GatewaySettings, wanted: str | None) -> str:
-    known = [node.address for node in store.nodes() if store.latest_reading(node.address)]
+    known = [node.address for node in store.nodes() if store.latest_reading(node.address, FOREVER)]
     if not known:
         raise InputError(f"{settings.database} holds no readings yet.")
     matching = [
@@ -61,7 +61,7 @@ def _choose(store: Store, settings: GatewaySettings, wanted: str | None) -> str:
 def _all_readings(store: Store, address: str) -> Iterator[StoredReading]:
     """In batches, since years of readings may not fit a small computer's memory."""
     since = -FOREVER
-    while batch := store.readings(address, since, limit=BATCH):
+    while batch := store.readings(address, since, FOREVER, BATCH):
         last = batch[-1].time
         yield from (reading for reading in batch if reading.time < last)
         yield from store.readings(address, last, last)

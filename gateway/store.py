@@ -29,6 +29,8 @@ class RefusedError(Exception):
 
 
 class Store(Database):
+    """A span with no given end stops when the node was last heard: later rows have a wrong clock's date."""
+
     def add_reading(self, address: str, reading: Reading, now: float) -> bool:
         """False for a repeat. Either way, the reading is on disk when this returns."""
         values = {name: value for name, value in reading.values.items() if value is not None}
@@ -43,7 +45,7 @@ class Store(Database):
 
     def add_standard(self, address: str, report: StandardReport, now: float) -> None:
         last = self._last_stored(address)
-        if last and last.is_numbered and now - last.time - last.age_s < DAY_S:
+        if last and last.is_numbered and abs(now - last.time - last.age_s) < DAY_S:
             return  # a coarser copy of that reading
         if not last or last.is_numbered or abs(now - last.time) > MERGE_S:
             last = StoredReading(round(now), UNNUMBERED, UNNUMBERED, 0, None, {})
@@ -101,6 +103,11 @@ class Store(Database):
         rows = self.run("SELECT time, action, reason FROM decisions ORDER BY id DESC LIMIT ?", limit)
         return [Decision(*row) for row in rows]
 
+    def newest_time(self) -> int | None:
+        """When the last stored frame arrived, by the clock of that moment."""
+        time: int | None = self.run("SELECT max(heard) FROM nodes")[0][0]
+        return time
+
     def nodes(self) -> list[Node]:
         return self._nodes("ORDER BY address")
 
@@ -108,37 +115,49 @@ class Store(Database):
         return next(iter(self._nodes("WHERE address = ?", address)), None)
 
     def readings(
-        self, address: str, since: float = -FOREVER, until: float = FOREVER, limit: int = -1
+        self, address: str, since: float = -FOREVER, until: float | None = None, limit: int = -1
     ) -> list[StoredReading]:
         """In order of time, both ends included."""
+        until = self._end(address, until)
         return self._readings(address, "time BETWEEN ? AND ? ORDER BY time LIMIT ?", since, until, limit)
 
-    def latest_reading(self, address: str, until: float = FOREVER) -> StoredReading | None:
+    def latest_reading(self, address: str, until: float | None = None) -> StoredReading | None:
+        until = self._end(address, until)
         return next(iter(self._readings(address, "time <= ? ORDER BY time DESC LIMIT 1", until)), None)
 
     def time_of_latest(self, address: str, count: int) -> int:
         """When the node's latest `count` readings begin."""
-        statement = f"SELECT time FROM readings WHERE node = {_NODE} ORDER BY time DESC LIMIT 1 OFFSET ?"
-        rows = self.run(statement, address, count - 1)
+        rows = self.run(
+            f"SELECT time FROM readings WHERE node = {_NODE} AND time <= ? "
+            "ORDER BY time DESC LIMIT 1 OFFSET ?",
+            *(address, self._end(address), count - 1),
+        )
         return rows[0][0] if rows else -FOREVER
 
     def forecasts(
-        self, address: str, since: float = -FOREVER, until: float = FOREVER
+        self, address: str, since: float = -FOREVER, until: float | None = None
     ) -> list[StoredForecast]:
         """Those made from the readings of that span, in order of time, horizon and quantity."""
         rows = self.run(
             "SELECT time, horizon_s, quantity, status, value, spread, by_gateway FROM forecasts "
             f"WHERE node = {_NODE} AND time BETWEEN ? AND ? ORDER BY time, horizon_s, quantity",
-            *(address, since, until),
+            *(address, since, self._end(address, until)),
         )
         return [
             StoredForecast(time, horizon, QUANTITIES[code], _STATUSES[status], value, spread, bool(ours))
             for time, horizon, code, status, value, spread, ours in rows
         ]
 
-    def latest_forecasts(self, address: str) -> list[StoredForecast]:
-        [(time,)] = self.run(f"SELECT max(time) FROM forecasts WHERE node = {_NODE}", address)
+    def latest_forecasts(self, address: str, until: float | None = None) -> list[StoredForecast]:
+        statement = f"SELECT max(time) FROM forecasts WHERE node = {_NODE} AND time <= ?"
+        [(time,)] = self.run(statement, address, self._end(address, until))
         return [] if time is None else self.forecasts(address, time, time)
+
+    def _end(self, address: str, until: float | None = None) -> float:
+        if until is not None:
+            return until
+        rows = self.run("SELECT heard FROM nodes WHERE address = ?", address)
+        return rows[0][0] + REPEAT_SLACK_S if rows else FOREVER
 
     def _hear(self, address: str, now: float) -> None:
         if self.run("UPDATE nodes SET heard = ? WHERE address = ? RETURNING id", round(now), address):

@@ -1,5 +1,7 @@
-import sqlite3
+import json
+import shutil
 from contextlib import closing
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,8 @@ from fieldcast.forecaster.errors import InputError
 from fieldcast.gateway import store as storing
 from fieldcast.gateway.store import RefusedError, Store
 from fieldcast.gateway.wire import decode
+
+SCHEMA_1 = Path(__file__).with_name("schema_1")
 
 
 def add(store, after, *arguments, address=NODE, **fields):
@@ -70,15 +74,39 @@ def test_limits_refuse_and_keep_the_rest(store, monkeypatch):
     assert len(store.nodes()) == 1 and len(store.forecasts(NODE)) == storing.MAX_HORIZONS
 
 
-def test_a_database_of_schema_1_opens(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "old")) as old:
-        old.executescript(Path(__file__).with_name("schema_1.sql").read_text())
-    with closing(Store(tmp_path / "old")) as store:
-        assert store.readings(NODE)[0].values == {"temperature": 21.5, "humidity": 64}
-        assert store.latest_forecasts(NODE)[0].value == 21.8
-        assert store.node(NODE).health.battery_mv == 3712 and store.node(VALVE).valve_open
-        assert store.order(VALVE).until == START + 600 and store.decisions()[0].action == "open"
-        assert not add(store, 0, 1, (2150, 6400), mask=3) and add(store, 600, 2)
+def test_what_was_stored_while_the_clock_was_ahead_does_not_stay_the_latest(store):
+    assert store.newest_time() is None
+    for sequence, (after, count) in enumerate([(0, 500), (365 * 86400, 400), (1200, -200)]):
+        add(store, after, sequence, (count,))
+        store.add_forecast(NODE, decode(*air.forecast(sequence, (0, 0, count, 30))))
+        assert store.latest_reading(NODE).values == {"temperature": count / 100}
+        assert [made.value for made in store.latest_forecasts(NODE)] == [count / 100]
+        assert store.newest_time() == START + after
+    assert [reading.sequence for reading in store.readings(NODE)] == [0, 2]
+    assert [made.value for made in store.forecasts(NODE)] == [5, -2]
+    assert store.time_of_latest(NODE, 2) == START
+    assert len(store.readings(NODE, until=storing.FOREVER)) == 3
+
+
+def test_a_database_of_schema_1_opens_whole(tmp_path):
+    """The first release wrote the file, and read the contents from it. Neither ever changes."""
+    path = Path(shutil.copy(SCHEMA_1 / "gateway.sqlite", tmp_path))
+    for _ in range(2):
+        with closing(Store(path)) as store:
+            nodes = store.nodes()
+            found = {
+                "nodes": nodes,
+                "readings": [each for node in nodes for each in store.readings(node.address)],
+                "forecasts": [each for node in nodes for each in store.forecasts(node.address)],
+                "orders": [store.order(VALVE)],
+                "decisions": store.decisions(),
+            }
+        for table, rows in json.loads((SCHEMA_1 / "contents.json").read_text()).items():
+            for old, new in zip(rows, found[table], strict=True):
+                assert {field: asdict(new)[field] for field in old} == old
+    with closing(Store(path)) as store:
+        assert not add(store, 0, 3, (2153, 6400, 21325, 310, 2705, 0, 14, 1433), mask=255, rain=84)
+        assert add(store, 1200, 4)
 
 
 @pytest.mark.parametrize(
