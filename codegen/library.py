@@ -12,7 +12,7 @@ from fieldcast.codegen.rendering import comment, render
 from fieldcast.codegen.step import template_values
 from fieldcast.forecaster.bundle import Bundle
 from fieldcast.forecaster.errors import InputError
-from fieldcast.forecaster.files import replacing
+from fieldcast.forecaster.files import writing_folder
 
 DEFAULT_PREFIX = "fieldcast"
 _PREFIX = re.compile(r"[a-z][a-z0-9_]{1,23}")
@@ -76,11 +76,10 @@ def write_sources(
 ) -> Path:
     """Writes the sources with their manifests and the parts of the runtime that they include."""
     contents = sources | _runtime_for(sources) | _manifests(name, title, keywords)
-    _refuse_to_overwrite_others(out, contents)
-    with replacing(out) as draft:
+    with writing_folder(out, "library") as draft:
         for relative, text in contents.items():
             (draft / relative).parent.mkdir(parents=True, exist_ok=True)
-            (draft / relative).write_text(text, encoding="utf-8")
+            (draft / relative).write_text(text, encoding="utf-8", newline="\n")
     return out
 
 
@@ -116,13 +115,3 @@ def _manifests(name: str, title: str, keywords: Sequence[str]) -> dict[str, str]
         "library.properties": "".join(f"{key}={value}\n" for key, value in properties.items()),
         "library.json": json.dumps(manifest | {"keywords": ["forecast", *keywords]}, indent=2) + "\n",
     }
-
-
-def _refuse_to_overwrite_others(out: Path, contents: dict[str, str]) -> None:
-    """The folder is replaced whole, so it may hold nothing but an earlier export."""
-    for path in out.rglob("*"):
-        ours = path.is_dir() or path.relative_to(out).as_posix() in contents or path.match("src/fc-*.h")
-        if not ours and not (path.match("src/*") and _AUTHOR.encode() in path.read_bytes()[:300]):
-            raise InputError(
-                f"{out} holds {path.relative_to(out)}, which no export wrote. Choose another --out."
-            )

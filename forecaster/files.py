@@ -1,72 +1,183 @@
-"""Writes that either finish or leave the earlier output as it was."""
+"""Writes that either finish or leave the earlier output as it was, and that never cost a user a file."""
 
-import fcntl
+import hashlib
+import logging
 import os
-import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from fieldcast.forecaster import unrecorded
 from fieldcast.forecaster.errors import InputError
+from fieldcast.forecaster.written import RECORD, Entry, Records, fingerprint, save_record
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+EARLIER = ".fieldcast-earlier"
+_NO_OWNER = "-"
+
+
+@contextmanager
+def writing_folder(out: Path, owner: str) -> Iterator[Path]:
+    """Yields an empty folder, whose files move into `out` on success: all, or none if one is in a user's way.
+
+    Unedited files that the same owner wrote there before, and not this time, are deleted. All else stays.
+    """
+    with _drafting(out, named=out) as draft:
+        yield draft
+        _move_in(draft, out, owner)
 
 
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
     """Yields a path at which to write a file or folder, and moves that to `target` on success."""
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".writing-") as scratch:
-            draft = Path(scratch) / "new" / target.name
-            draft.parent.mkdir()
-            yield draft
-            if draft.is_dir() and target.is_dir():
-                shutil.move(target, Path(scratch) / "old")
-            draft.replace(target)
-    except OSError as error:
-        raise InputError(f"Cannot write {target}: {error.strerror or error}.") from error
+    with _drafting(target.parent, named=target) as folder:
+        draft = folder / target.name
+        yield draft
+        if draft.is_dir():
+            _move_in(draft, target, owner=target.name)
+        else:
+            _move_in(folder, target.parent, _NO_OWNER)
 
 
 def write_text(target: Path, text: str) -> Path:
     with replacing(target) as draft:
-        draft.write_text(text, encoding="utf-8")
+        draft.write_text(text, encoding="utf-8", newline="\n")
     return target
 
 
-def check_writable(folder: Path) -> None:
-    """Fails now, rather than after the work, if nothing can be written in the folder."""
-    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+def check_writable(folder: Path, *names: str, owner: str | None = None) -> None:
+    """Fails now, rather than after the work, if the folder cannot be written or a user's file is in the way.
+
+    It looks at the files `names`, and at those that `owner` wrote there last time.
+    """
+    existing = next(path for path in (folder, *folder.absolute().parents) if os.path.exists(path))  # noqa: PTH110
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise InputError(f"Cannot write in {folder}: {existing} is not a writable folder.")
+    if names or owner:
+        with _explaining(folder), _lock():
+            records = Records()
+            owned = {entry.name for entry in records[folder] if entry.owner == owner}
+            _check(folder, {*names, *owned}, records)
 
 
 @contextmanager
 def sole_use(folder: Path) -> Iterator[None]:
-    """Waits until no other run uses the folder. One that is made here and stays empty is removed again."""
+    """Waits until no other run uses the folder."""
     check_writable(folder)
-    absent = [path for path in (folder, *folder.parents) if not path.exists()]
-    lock = _lock(folder)
+    with _lock(os.path.normcase(folder.resolve())):
+        yield
+
+
+def _lock(subject: str = "") -> "BaseFileLock":
+    """Kept outside the output, which users commit and ship. Without a subject, it guards every record."""
+    from filelock import FileLock
+
+    user = os.path.expanduser("~")  # noqa: PTH111 (Path.home fails for a user without one)
+    key = hashlib.sha256(os.fsencode(f"{user}\0{getattr(os, 'getuid', str)()}\0{subject}")).hexdigest()
+    return FileLock(Path(tempfile.gettempdir()) / f".fieldcast-{key[:16]}.lock")
+
+
+@contextmanager
+def _explaining(target: Path) -> Iterator[None]:
     try:
         yield
-    finally:
-        with suppress(OSError):
-            for path in absent:
-                path.rmdir()
-        os.close(lock)
+    except OSError as error:
+        raise InputError(f"Cannot write {target}: {error.strerror or error}.") from error
 
 
-def _lock(folder: Path) -> int:
-    while True:
-        try:
+@contextmanager
+def _drafting(folder: Path, named: Path) -> Iterator[Path]:
+    """Inside the folder, so that a file moves in one step. A folder made here that stays empty goes again."""
+    with _explaining(named):
+        with _lock():
+            absent = [path for path in (folder, *folder.parents) if not path.exists()]
             folder.mkdir(parents=True, exist_ok=True)
-            lock = os.open(folder, os.O_RDONLY)
-        except OSError as error:
-            raise InputError(f"Cannot write in {folder}: {error.strerror or error}.") from error
+            scratch = tempfile.TemporaryDirectory(dir=folder, prefix=".writing-")
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            # The run before this one may have removed the folder.
-            with suppress(FileNotFoundError):
-                if os.path.samestat(os.fstat(lock), folder.stat()):
-                    return os.dup(lock)
+            with scratch:
+                (draft := Path(scratch.name) / "new").mkdir()
+                yield draft
         finally:
-            os.close(lock)
+            with _lock(), suppress(OSError):
+                for path in absent:
+                    path.rmdir()
+
+
+def _move_in(draft: Path, out: Path, owner: str) -> None:
+    new = {
+        path.relative_to(draft).as_posix(): fingerprint(path)
+        for path in draft.rglob("*")
+        if path.is_file() and path.name != RECORD
+    }
+    entries = {Entry(name, owner, digest) for name, digest in new.items()}
+    with _lock():
+        records = Records()
+        earlier = records[out]
+        changed = [name for name in new if fingerprint(out / name) != new[name]]
+        doubtful = _check(out, changed, records)
+        stale = {e for e in earlier if e.owner == owner != _NO_OWNER and e.name not in new}
+        for name in {*doubtful, *unrecorded.stale_sources(out, new)}:
+            _set_aside(out, name)
+        if doubtful:
+            logging.getLogger(__name__).warning(
+                "Earlier output may hold your edits, so it was moved to %s: %s",
+                out / EARLIER,
+                ", ".join(doubtful[:3]) + ", ..." * (len(doubtful) > 3),
+            )
+        # Until the last move both contents count as ours, so the next run can finish after a crash.
+        save_record(out, earlier | entries, draft.parent)
+        for entry in stale:
+            if fingerprint(out / entry.name) == entry.digest:
+                _delete(out, entry.name)
+        for name in new:
+            (out / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).replace(out / name)
+        save_record(out, {e for e in earlier - stale if e.name not in new} | entries, draft.parent)
+
+
+def _check(out: Path, names: Collection[str], records: Records) -> list[str]:
+    """Refuses if one is a user's. Returns those that Fieldcast wrote with no record to rule out an edit."""
+    doubtful, refusals = [], []
+    for name in sorted(names):
+        path = out / name
+        blocked = [out / part for part in Path(name).parents if os.path.lexists(out / part)][:1]
+        if blocked and not blocked[0].is_dir():
+            refusals.append(f"{blocked[0]} is not a folder")
+        elif not os.path.lexists(path):
+            continue
+        elif (digest := fingerprint(path)) is None:
+            refusals.append(f"{path} is a folder or a link")
+        elif digest in (known := records.digests_of(path)) or unrecorded.is_intact(path):
+            continue
+        elif known:
+            refusals.append(f"{path} has changed since Fieldcast wrote it")
+        elif unrecorded.looks_ours(path):
+            doubtful.append(name)
+        else:
+            refusals.append(f"Fieldcast has no record of writing {path}")
+    if refusals:
+        more = f" (and {len(refusals) - 3} more)" * (len(refusals) > 3)
+        raise InputError(
+            f"{'; '.join(dict.fromkeys(refusals[:3]))}{more}. Nothing was replaced. "
+            "Move or delete what is in the way, or write somewhere else."
+        )
+    return doubtful
+
+
+def _set_aside(out: Path, name: str) -> None:
+    kept = out / EARLIER / name
+    while os.path.lexists(kept):
+        kept = kept.with_name(f"{kept.name}~")
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    (out / name).rename(kept)
+
+
+def _delete(out: Path, name: str) -> None:
+    (out / name).unlink()
+    with suppress(OSError):
+        for folder in Path(name).parents[:-1]:
+            (out / folder).rmdir()

@@ -4,12 +4,11 @@ import json
 import re
 import shutil
 import tempfile
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 from fieldcast.forecaster.errors import CheckError, InputError, TooLargeError
-from fieldcast.forecaster.files import replacing, sole_use
+from fieldcast.forecaster.files import writing_folder
 from fieldcast.hil.boards import BOARDS, Board
 from fieldcast.hil.doctor import BUILD, require_tools
 from fieldcast.hil.footprint import Footprint, elf_footprint, largest_frame_bytes, linked_footprint
@@ -71,10 +70,7 @@ def publish(project: Path, library: Path | None, board: Board, out: Path, sizes:
     for name in _images(board):
         (project / ".pio" / "build" / board.name / name).replace(project / name)
     (project / _RECORD).write_text(json.dumps({"board": board.name, "sizes": sizes}, indent=2) + "\n")
-    try:
-        _move(project, library, board, out)
-    except OSError as error:
-        raise InputError(f"Cannot write {out}: {error.strerror or error}.") from error
+    _move(project, library, board, out)
     return _describe(out, board, sizes)
 
 
@@ -163,11 +159,6 @@ def _move(project: Path, library: Path | None, board: Board, out: Path) -> None:
     names = [CONFIG, SOURCES, LIBRARY, *_images(board), _RECORD]
     if library and library.resolve() == (out / LIBRARY).resolve():
         names.remove(LIBRARY)
-    with sole_use(out):
-        taken = [name for name in names if (out / name).exists()]
-        if taken and _RECORD not in taken:
-            raise InputError(f"{out / taken[0]} is not from an earlier build. Choose another output folder.")
-        # Everything is copied before anything is replaced: a full disk must not cost the earlier build.
-        with ExitStack() as drafts:
-            for name in names:
-                shutil.move(project / name, drafts.enter_context(replacing(out / name)))
+    with writing_folder(out, "build") as draft:
+        for name in names:
+            shutil.move(project / name, draft / name)

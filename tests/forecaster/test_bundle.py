@@ -10,7 +10,7 @@ from support.synthetic import wild_readings
 from fieldcast.codegen.library import write_library
 from fieldcast.forecaster.bundle import FORMAT_VERSION, load_bundle
 from fieldcast.forecaster.errors import InputError
-from fieldcast.forecaster.files import replacing, sole_use
+from fieldcast.forecaster.files import replacing, sole_use, write_text
 
 
 @pytest.fixture
@@ -81,7 +81,7 @@ def test_an_interrupted_write_leaves_the_earlier_file(saved):
         draft.write_text("half")
         raise KeyboardInterrupt
     assert saved.read_bytes() == earlier
-    assert list(saved.parent.iterdir()) == [saved]
+    assert {path.name for path in saved.parent.iterdir()} == {saved.name, ".fieldcast-files"}
 
 
 def test_runs_take_turns_with_a_folder_and_leave_no_empty_one(tmp_path):
@@ -90,7 +90,7 @@ def test_runs_take_turns_with_a_folder_and_leave_no_empty_one(tmp_path):
     def second_run():
         with sole_use(folder):
             entered.set()
-            (folder / "report").touch()
+            write_text(folder / "report", "")
 
     with sole_use(folder):
         pass
