@@ -9,7 +9,7 @@ from fieldcast.forecaster.features import KINDS, Feature, reads_clock
 from fieldcast.forecaster.forecaster import Forecaster
 from fieldcast.forecaster.frontend import DAY_S, Component, components_of, spike_limit
 from fieldcast.forecaster.monitor import Monitor
-from fieldcast.forecaster.outputs import CHANCES
+from fieldcast.forecaster.outputs import CHANCES, UNTAUGHT
 
 _CONSTANTS = {
     "intmath": intmath,
@@ -17,6 +17,7 @@ _CONSTANTS = {
     "KINDS": KINDS,
     "spike_limit": spike_limit,
     "DAY_S": DAY_S,
+    "UNTAUGHT": UNTAUGHT,
     "UNROLLED_DEPTH": 7,
     **{name: getattr(cleaning, name) for name in ("EARLIEST_CLOCK", "MAX_HELD", "WARM_UP", "Status")},
     **{name: getattr(timeline, name) for name in ("MAX_BRIDGED", "Event")},

@@ -84,11 +84,16 @@ def _add_dew_point(front_end: FrontEnd, signals: Signals, channel: Channel) -> N
 def _add_daily_rain(front_end: FrontEnd, signals: Signals, channel: Channel) -> None:
     rate = signals.tracks["rain_rate"]
     factor, shift = front_end.rain_per_reading
-    amounts = np.where(rate.age <= MAX_HELD, signals.values["rain_rate"], 0) * factor
+    amounts = np.where(rate.age == 0, signals.values["rain_rate"], 0) * factor
     running = np.cumsum(amounts)
     total = running - (running - amounts)[latest_where(signals.new_day)]
     total = np.minimum(total, channel.count(channel.high) << shift)
-    _add(front_end, signals, channel, [(total + (1 << shift >> 1)) >> shift], rate.age, rate.spike)
+    # What fell during a lost reading is unknown, so the total is in doubt for the rest of the day.
+    timeline = signals.timeline
+    after_gap = timeline.starts | np.roll(timeline.tick_row < 0, 1)
+    lost = (rate.age > 0) | (after_gap & (signals.day_seconds >= front_end.cadence_s))
+    short = lost[latest_where(lost | signals.new_day | timeline.starts)]
+    _add(front_end, signals, channel, [(total + (1 << shift >> 1)) >> shift], rate.age, rate.spike, short)
 
 
 _DERIVERS = {"dew_point": _add_dew_point, "rain_daily": _add_daily_rain}
@@ -101,6 +106,7 @@ def _add(
     parts: list[np.ndarray],
     age: np.ndarray,
     spike: np.ndarray,
+    in_doubt: np.ndarray | bool = False,
 ) -> None:
     """Holds each part where it is not fresh, and works out the channel's restarts and status."""
     starts, fresh, out = signals.timeline.starts, age == 0, age > MAX_HELD
@@ -112,7 +118,7 @@ def _add(
     invalid = out & (not front_end.fill_outages)
     origin = latest_where(starts | invalid | np.roll(invalid, 1))
     status = np.select(
-        [invalid, np.arange(len(age)) - origin + 1 < WARM_UP, (age > 0) | spike],
+        [invalid, np.arange(len(age)) - origin + 1 < WARM_UP, (age > 0) | spike | in_doubt],
         [Status.INVALID, Status.WARMING_UP, Status.DEGRADED],
     )
     signals.tracks[channel.name] = Track(age, spike, origin, status.astype(np.uint8))

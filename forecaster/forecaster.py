@@ -11,7 +11,7 @@ from fieldcast.forecaster.cleaning import Signals, Status, clean
 from fieldcast.forecaster.features import KINDS, Feature, evaluate_features, reads_clock
 from fieldcast.forecaster.frontend import FrontEnd, components_of
 from fieldcast.forecaster.graph import Graph
-from fieldcast.forecaster.outputs import SPREAD, VALUE, Output, list_outputs
+from fieldcast.forecaster.outputs import SPREAD, UNTAUGHT, VALUE, Output, list_outputs
 from fieldcast.forecaster.timeline import Event
 
 FLOAT_TOLERANCE = 1  # counts: float32 may round a result the other way
@@ -76,6 +76,8 @@ class Forecaster:
             status = np.maximum(
                 signals.tracks[output.channel.name].status[signals.timeline.row_tick], at_least
             )
+            if output.kind == "rain":
+                status[results[:, output.results[0]] == UNTAUGHT] = Status.INVALID
             value = intmath.direction(*parts) if output.is_angle else parts[0]
             answers.values[:, at] = np.where(status == Status.INVALID, MISSING, value)
             answers.status[:, at] = status

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fieldcast.forecaster.channels import MISSING, Channel
+from fieldcast.forecaster.channels import INT16_MAX, MISSING, Channel
 from fieldcast.forecaster.frontend import FrontEnd, components_of
 
 VALUE, SPREAD = "value", "spread"
 CHANCES = {"frost": "temperature", "rain": "rain_rate"}  # each with the channel that decides it
+UNTAUGHT = -INT16_MAX  # as the log-odds of rain: the training data could not teach it, so none is given
 COVERAGE = 0.9  # value +/- spread should hold this share of the measurements
 
 

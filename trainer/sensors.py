@@ -17,7 +17,11 @@ MAX_CADENCE_S = 31 * 86400
 _DEW_POINT_FORMULA_RANGE = (-100, 80)
 _USER_COUNTS = 30000
 _GLITCH_SHARE = 0.0005
-_UNFLAGGED = ("wind_direction", "rain_rate", "rain_daily")  # any direction, and any shower, is ordinary
+_UNFLAGGED = (
+    "wind_direction",
+    "rain_rate",
+    "rain_daily",
+)  # any direction is ordinary; so is any shower, after one
 
 Limits = Mapping[str, tuple[float, float]]
 
@@ -112,7 +116,7 @@ def _with_statistics(front_end: FrontEnd, log: StationLog, training: slice) -> F
     for name, component in front_end.components.items():
         valid = signals.values[name][signals.tracks[component.channel].status != Status.INVALID]
         fills[name] = round(valid.mean()) if len(valid) else component.low
-        if component.channel not in _UNFLAGGED:
+        if component.channel not in _UNFLAGGED or (name == "rain_rate" and not valid.any()):
             least, greatest = np.quantile(valid, [_GLITCH_SHARE, 1 - _GLITCH_SHARE]) if len(valid) else (0, 0)
             margin = (greatest - least) / 2
             familiar[name] = (

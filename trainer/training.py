@@ -8,6 +8,7 @@ import numpy as np
 
 from fieldcast.forecaster.bundle import Bundle, Training
 from fieldcast.forecaster.graph import Graph
+from fieldcast.forecaster.outputs import UNTAUGHT
 from fieldcast.trainer.job import Fitted, Job
 from fieldcast.trainer.models import get_model
 
@@ -33,7 +34,7 @@ def fit_bundle(job: Job, model: str, notes: Sequence[str] = ()) -> Bundle:
             history,
             job.refit,
             splits,
-            (*notes, *_persistence_notes(fitted)),
+            (*notes, *_persistence_notes(fitted), *_chance_notes(fitted)),
             {package: version(package) for package in (*_PACKAGES, *["keras"] * bool(graph.lstm))},
             search=fitted.search,
             pooled=job.dataset.sites is not None,
@@ -63,4 +64,14 @@ def _persistence_notes(fitted: Fitted) -> list[str]:
         f"At horizon {horizon}, {why} beat persistence on validation data for {', '.join(names)}: "
         "the forecast is the latest reading."
         for horizon, names in idle.items()
+    ]
+
+
+def _chance_notes(fitted: Fitted) -> list[str]:
+    model = fitted.forecaster
+    results = model.integer_graph.evaluate(fitted.probe)
+    return [
+        f"{output.name} is not given: the log has too little rain to teach it, or the budget no room for it."
+        for output in model.outputs
+        if output.kind == "rain" and (results[:, output.results[0]] == UNTAUGHT).all()
     ]

@@ -9,6 +9,7 @@ from support.synthetic import wild_readings
 
 from fieldcast.codegen.library import write_library
 from fieldcast.forecaster.bundle import FORMAT_VERSION, load_bundle
+from fieldcast.forecaster.cleaning import Status
 from fieldcast.forecaster.errors import InputError
 from fieldcast.forecaster.files import replacing, sole_use, write_text
 
@@ -34,7 +35,12 @@ def test_a_bundle_of_format_1_still_gives_its_forecasts(model, tmp_path):
     """These files stand for those that users keep, so they must never be written again."""
     bundle, stored = load_bundle(STORED / f"{model}.fieldcast"), np.load(STORED / f"{model}.npz")
     forecaster, inputs = bundle.forecaster, (stored["times"], stored["readings"])
-    assert_exact(forecaster, *inputs, (stored["values"], stored["status"], stored["events"]))
+    # Format 1 called a day's rain OK though readings were lost: here, at 55 of the steps.
+    status = forecaster.forecast(*inputs).status
+    daily = np.array([output.channel.name == "rain_daily" for output in forecaster.outputs])
+    mended = daily & (stored["status"] == Status.OK) & (status == Status.DEGRADED)
+    assert mended.any(axis=1).sum() == 55
+    assert_exact(forecaster, *inputs, (stored["values"], stored["status"] + mended, stored["events"]))
     node = HostNode(write_library(bundle, tmp_path / "library"), len(forecaster.outputs))
     assert_exact(forecaster, *inputs, node(*inputs))
 

@@ -8,7 +8,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
 from fieldcast.forecaster.intmath import LOGIT_ONE, UNIT_VECTOR
-from fieldcast.forecaster.outputs import COVERAGE
+from fieldcast.forecaster.outputs import COVERAGE, UNTAUGHT
 from fieldcast.trainer.auto.paths import Branch, Path
 from fieldcast.trainer.formulas import Formula, evaluate_all
 from fieldcast.trainer.regression import booster_settings, fit_binned, growing, robust_ridge
@@ -112,7 +112,9 @@ def rain_path(branch: Branch, rains: np.ndarray) -> Path:
         )
     rows, inputs, _ = branch.validation()
     usual = rains[branch.target.validation].mean() if len(rows) else 0
-    return Path(formulas, _brier(branch, formulas, inputs, rains[rows]) / max(usual * (1 - usual), 0.01))
+    losses = _brier(branch, formulas, inputs, rains[rows]) / max(usual * (1 - usual), 0.01)
+    # A constant would say the same in a downpour, so no chance stands in its place.
+    return Path([Formula(UNTAUGHT), *formulas[1:]], losses)
 
 
 def _brier(branch: Branch, formulas: list[Formula], inputs: np.ndarray, happened: np.ndarray) -> np.ndarray:
