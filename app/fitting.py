@@ -35,8 +35,10 @@ class Trainer:
     ) -> None:
         self._settings, self._bar = settings, bar
         blocks = blocks or Blocks.of(len(log.times), settings.history)
-        others = [read_log(path, settings.log) for path in settings.train_site]
-        taught, taught_blocks, sites = pool(others, settings.history) if others else (log, blocks, None)
+        others = {str(path): read_log(path, settings.log) for path in settings.train_site}
+        taught, taught_blocks, sites = (
+            pool(others, settings.history, log, blocks.test) if others else (log, blocks, None)
+        )
         start = settings.rain_day_start
         start_s = 3600 * start.hour + 60 * start.minute + start.second
         front_end, notes = plan_front_end(
@@ -44,9 +46,10 @@ class Trainer:
         )
         check_log(log, front_end)
         if others:
-            notes.append(f"It was trained on {', '.join(path.name for path in settings.train_site)}.")
+            names = ", ".join(path.name for path in settings.train_site)
+            notes.append(f"It was trained on {names}, without the time of the test block.")
         self.notes = tuple(
-            dict.fromkeys([*(note for each in others or [log] for note in each.assumptions), *notes])
+            dict.fromkeys([*(note for each in others.values() or [log] for note in each.assumptions), *notes])
         )
         self.dataset = Dataset(log, front_end, blocks)
         self.job = Job(
@@ -90,7 +93,10 @@ class Trainer:
     def _with_test_errors(self, shipped: Bundle, scored: Bundle) -> Bundle:
         scores = score_on_host(self.dataset, scored.forecaster, SCENARIOS["clean"], self._settings.seed)
         test_mae = tuple((_rounded(score.mae), _rounded(score.persistence_mae)) for score in scores)
-        return replace(shipped, training=replace(shipped.training, test_mae=test_mae))
+        splits = shipped.training.splits
+        if shipped.training.pooled and not shipped.training.refit:
+            splits = (*splits[:2], self.dataset.describe_splits()[2])
+        return replace(shipped, training=replace(shipped.training, test_mae=test_mae, splits=splits))
 
 
 def _rounded(error: float | None) -> float | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fieldcast.budgets import confirmed
 from fieldcast.fitting import Trained, Trainer
-from fieldcast.forecaster.bundle import Bundle
+from fieldcast.forecaster.bundle import Bundle, Split
 from fieldcast.forecaster.errors import CheckError
 from fieldcast.hil.doctor import require_board
 from fieldcast.hil.flash import upload
@@ -43,7 +43,7 @@ class _Bench:
         self._measured: dict[str, list[Measurement]] = {}
         self._log: tuple[str, Dataset]
         self._abandoned = False
-        self._notes: list[str] = []
+        self.notes: list[str] = []
 
     def __enter__(self) -> "_Bench":
         return self
@@ -55,7 +55,7 @@ class _Bench:
             # Apart from the earlier report, which may be the more complete one.
             stopped = [Check("run", "completes", "The run was interrupted.")]
             kept = write_report(
-                *self._log, self._finished, stopped, self._notes, self._out / "interrupted", None
+                *self._log, self._finished, stopped, self.notes, self._out / "interrupted", None
             )
             error.add_note(f"The replays that had finished are in {kept.html_path}")
 
@@ -66,7 +66,7 @@ class _Bench:
     def submit(self, bundle: Bundle, source: str, dataset: Dataset) -> None:
         self._log = source, dataset
         chosen = suited(self._targets, bundle)
-        self._notes += [
+        self.notes += [
             f"{t.name(bundle)} is left out. {t.obstacle(bundle)}" for t in self._targets if t not in chosen
         ]
         for target in chosen:
@@ -93,7 +93,7 @@ class _Bench:
         return self._finished, checks
 
     def report(self, measurements: list[Measurement], checks: list[Check]) -> Report:
-        return write_report(*self._log, measurements, checks, self._notes, self._out, self._baseline)
+        return write_report(*self._log, measurements, checks, self.notes, self._out, self._baseline)
 
     def _try(self, bundle: Bundle, target: Target, dataset: Dataset) -> None:
         name, port = target.name(bundle), self._settings.port
@@ -160,6 +160,15 @@ def replay_bundle(
         dataset = Dataset(
             log, bundle.forecaster.front_end, Blocks.of(len(log.times), bundle.training.history)
         )
+        if _was_trained_on(bundle, dataset.describe_splits()[2]):
+            bench.notes.append(
+                "The model was trained on the time of this test block, so its errors may flatter it."
+            )
         bench.submit(bundle, source, dataset)
         measurements, checks = bench.collect()
     return bench.report(measurements, checks)
+
+
+def _was_trained_on(bundle: Bundle, test: Split) -> bool:
+    seen = bundle.training.splits[: 2 + bundle.training.refit]
+    return any(test.first <= split.last and test.last >= split.first for split in seen)

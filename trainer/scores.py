@@ -3,15 +3,19 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import stdtrit
 
 from fieldcast.forecaster import intmath
 from fieldcast.forecaster.channels import Channel
 from fieldcast.forecaster.cleaning import Signals, Status, clean, latest_where
 from fieldcast.forecaster.forecaster import Forecaster
-from fieldcast.forecaster.frontend import FrontEnd, components_of
+from fieldcast.forecaster.frontend import DAY_S, FrontEnd, components_of
 from fieldcast.forecaster.outputs import SPREAD
 from fieldcast.trainer.dataset import Dataset
 from fieldcast.trainer.scenarios import Scenario
+
+_MOSTLY_ZERO = ("rain_rate", "rain_daily")  # persistence misses each shower twice, and "no rain" only once
+_FEWEST_DAYS = 3
 
 
 def signed_error(forecast: np.ndarray, truth: np.ndarray, *, circular: bool) -> np.ndarray:
@@ -29,7 +33,9 @@ class Score:
     rmse: float | None = None
     r2: float | None = None
     persistence_mae: float | None = None
-    skill: float | None = None  # the share of persistence's MAE removed
+    skill: float | None = (
+        None  # the share of persistence's MAE removed; for rain, of "no rain" if that is less
+    )
     coverage: float | None = None  # the share of measurements within the spread of the forecast
     spread: float | None = None  # its mean
 
@@ -56,7 +62,8 @@ class Comparison:
         forecast = np.where(abstained, persistence, forecast)
         error = self._distance(forecast, truth)
         mae, naive = float(error.mean()), float(self._distance(persistence, truth).mean())
-        rmse, skill = float(np.sqrt((error**2).mean())), 1 - mae / naive if naive else None
+        rival = min(naive, float(np.abs(truth).mean())) if self.channel.name in _MOSTLY_ZERO else naive
+        rmse, skill = float(np.sqrt((error**2).mean())), 1 - mae / rival if rival else None
         score = Score(len(truth), int(abstained.sum()), mae, rmse, self._r2(forecast, truth), naive, skill)
         if self.spread is None or abstained.all():
             return score
@@ -64,6 +71,17 @@ class Comparison:
         # Half a count, because the measurement reaches the node rounded.
         inside = error[~abstained] <= spread + 0.5 / self.channel.scale
         return replace(score, coverage=float(inside.mean()), spread=float(spread.mean()))
+
+    @property
+    def loses_beyond_chance(self) -> bool:
+        """To persistence, by a one-sided t-test over days: errors within one are far from independent."""
+        excess = self._distance(self.forecast, self.truth) - self._distance(self.persistence, self.truth)
+        known = ~np.isnan(excess)
+        day = np.unique(self.times[known] // DAY_S, return_inverse=True)[1]
+        daily = np.bincount(day, excess[known])
+        if len(daily) < _FEWEST_DAYS:
+            return False
+        return bool(daily.mean() > stdtrit(len(daily) - 1, 0.995) * daily.std(ddof=1) / np.sqrt(len(daily)))
 
     def _distance(self, forecast: np.ndarray, truth: np.ndarray) -> np.ndarray:
         return np.abs(signed_error(forecast, truth, circular=self.channel.circular))

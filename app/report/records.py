@@ -142,6 +142,7 @@ class Report:
     notes: list[str]
     checks: list[Check]
     out: Path
+    shortfalls: list[str] = field(default_factory=list)  # forecasts that lose to persistence
     diff: str | None = None  # against the baseline, as Markdown
 
     @property
@@ -201,5 +202,6 @@ class Report:
             "search": asdict(self.search) if self.search else None,
             "notes": self.notes,
             "failures": self.failures,
+            "shortfalls": self.shortfalls,
             "results": self.results,
         }

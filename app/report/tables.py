@@ -34,6 +34,11 @@ def figure(value: float | None) -> str:
     return "-" if value is None else f"{value:.3f}" if abs(value) < 10 else f"{value:.1f}"
 
 
+def loses(mae: float | None, persistence_mae: float | None, margin: float = 0.02) -> bool:
+    """By more than the margin, and by enough to show in a table."""
+    return figure(mae) != figure(persistence_mae) and (mae or 0) > (1 + margin) * (persistence_mae or 0)
+
+
 def notes_of(bundles: Sequence[Bundle]) -> list[str]:
     """Each note once, under the names of the models that it concerns unless it concerns them all."""
     owners: dict[str, list[str]] = {}
@@ -70,7 +75,10 @@ def held_out(bundles: Sequence[Bundle]) -> Table:
             label(output.channel),
             duration(output.horizon * model.front_end.cadence_s),
             figure(bundles[0].training.test_mae[at][1]),
-            *(figure(bundle.training.test_mae[at][0]) for bundle in bundles),
+            *(
+                figure(bundle.training.test_mae[at][0]) + " (worse)" * loses(*bundle.training.test_mae[at])
+                for bundle in bundles
+            ),
         ]
         for at, output in enumerate(model.value_outputs)
     ]

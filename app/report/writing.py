@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from fieldcast.forecaster.bundle import Bundle, Split
 from fieldcast.forecaster.files import write_text
 from fieldcast.report import plots, risk_tables, tables
 from fieldcast.report.baseline import Baseline
@@ -13,6 +12,8 @@ from fieldcast.report.junit import junit_xml
 from fieldcast.report.pages import render_page
 from fieldcast.report.records import Check, Measurement, Report
 from fieldcast.trainer.dataset import Dataset
+
+_CLEAR_LOSS = 0.1
 
 
 def write_report(
@@ -25,16 +26,21 @@ def write_report(
     baseline: Baseline | None,
 ) -> Report:
     bundles = list({each.model: each.bundle for each in measurements}.values())
-    splits = dataset.describe_splits()
+    splits = (*bundles[0].training.splits[:2], dataset.describe_splits()[2])
     notes = list(dict.fromkeys([*dataset.log.assumptions, *tables.notes_of(bundles), *remarks]))
     if any(each.scored_before_refit for each in measurements):
         notes.append("The errors are from before that refit; the costs are the shipped model's.")
-    elif any(_was_trained_on(bundle, splits[-1]) for bundle in bundles):
-        notes.append("The model was trained on the time of this test block, so its errors may flatter it.")
     if strange := max(each.unfamiliar_steps for each in measurements):
         notes.append(f"Up to {strange:,} steps of a replay flagged a reading far outside the training range.")
     report = Report(source, splits, measurements, notes, completion, out)
-    report = replace(report, checks=[*completion, *_checks(report)])
+    losses = {model: _losses(group) for model, group in report.models.items()}
+    shortfalls = [text for found in losses.values() for text in found]
+    verdicts = [
+        Check(model, "does not clearly lose to persistence", " ".join(filter(found.__getitem__, found)))
+        for model, found in losses.items()
+    ]
+    checks = [*completion, *_checks(report), *verdicts]
+    report = replace(report, checks=checks, shortfalls=shortfalls, notes=[*notes, *shortfalls])
     if baseline:
         checks, diff = baseline.compare(report)
         report = replace(report, checks=[*report.checks, *checks], diff=diff)
@@ -62,11 +68,28 @@ def _checks(report: Report) -> Iterator[Check]:
         yield Check(name, "keeps its budget", f"{name} takes {' and '.join(over)}." if over else "")
 
 
-def _was_trained_on(bundle: Bundle, test: Split) -> bool:
-    training, validation, own_test = bundle.training.splits
-    return not bundle.training.pooled and (
-        test.first <= (own_test if bundle.training.refit else validation).last and test.last >= training.first
-    )
+def _losses(group: list[Measurement]) -> dict[str, bool]:
+    """A sentence for each forecast that loses to persistence, and whether that fails the run.
+
+    Under faults a model is measured, not judged; nor is a published baseline, which nobody is meant to ship.
+    """
+    each = next((each for each in group if each.scenario == "clean"), group[0])
+    front_end, found = each.bundle.forecaster.front_end, {}
+    for comparison, score in zip(each.comparisons, each.scores, strict=True):
+        if tables.loses(score.mae, score.persistence_mae):
+            ahead = tables.duration(comparison.horizon * front_end.cadence_s)
+            text = (
+                f"{each.model} is worse than persistence for {tables.label(comparison.channel)} {ahead} "
+                f"ahead: an MAE of {tables.figure(score.mae)} against {tables.figure(score.persistence_mae)} "
+                f"in the scenario {each.scenario}."
+            )
+            found[text] = (
+                each.scenario == "clean"
+                and not front_end.fill_outages
+                and tables.loses(score.mae, score.persistence_mae, _CLEAR_LOSS)
+                and comparison.loses_beyond_chance
+            )
+    return found
 
 
 def _page(report: Report) -> str:
