@@ -16,7 +16,7 @@ from fieldcast.hil.field_parts import FIELD_PORTS, FieldPort, Sensor
 from fieldcast.hil.footprint import elf_footprint
 from fieldcast.hil.paths import ARDUINO_CORE, FIRMWARE_SOURCES, cache_folder
 from fieldcast.hil.pio import run_platformio
-from fieldcast.hil.project import CONFIG, SOURCES, copy_sources
+from fieldcast.hil.project import CONFIG, SOURCES, copy_sources, library_hash
 
 _STACK_BYTES = 1200  # the largest forecaster's work area, a frame and the interrupts
 
@@ -70,6 +70,7 @@ def build_field_app(
         ),
         adapters=adapters,
         libraries=libraries,
+        model_hash=library_hash(library) if library else None,
         arduino_core=ARDUINO_CORE,
     )
     with tempfile.TemporaryDirectory(prefix="fieldcast-") as folder:

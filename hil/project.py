@@ -34,7 +34,10 @@ def layout_flags(board: Board, sources: Path = Path(SOURCES)) -> list[str]:
 
 
 def render_config(
-    library: str = "out/library", defaults: Iterable[str] = _OFFLINE, max_batch: int = MAX_BATCH
+    library: str = "out/library",
+    defaults: Iterable[str] = _OFFLINE,
+    max_batch: int = MAX_BATCH,
+    model_hash: str | None = None,
 ) -> str:
     source = (FIRMWARE_SOURCES / f"{CONFIG}.j2").read_text(encoding="utf-8")
     template = jinja2.Template(source, trim_blocks=True, undefined=jinja2.StrictUndefined)
@@ -44,6 +47,7 @@ def render_config(
         defaults=defaults,
         arduino_core=ARDUINO_CORE,
         max_batch=max_batch,
+        model_hash=model_hash,
         layout_flags=layout_flags,
     )
 
@@ -58,6 +62,16 @@ def library_prefix(library: Path) -> str:
     if not (library / "src" / f"{prefix}.h").is_file():
         raise InputError(f"{library} is not an exported library: it has no src/{prefix}.h.")
     return prefix
+
+
+def library_hash(library: Path) -> str:
+    """As a C literal. A project notes it, and then compiles with no other model."""
+    prefix = library_prefix(library)
+    header = (library / "src" / f"{prefix}.h").read_text(encoding="utf-8", errors="replace")
+    found = re.search(rf"^#define {prefix.upper()}_MODEL_HASH (0x[0-9A-Fa-f]+|\d+)", header, re.MULTILINE)
+    if not found:
+        raise InputError(f"{library} is not an exported library: src/{prefix}.h has no model hash.")
+    return found[1]
 
 
 def needs_tflite_micro(library: Path) -> bool:
@@ -79,7 +93,8 @@ def copy_sources(library: Path | None, project: Path) -> None:
 
 
 def write_config(project: Path, board: Board, max_batch: int) -> None:
-    (project / CONFIG).write_text(render_config(LIBRARY, [board.name], max_batch), encoding="utf-8")
+    config = render_config(LIBRARY, [board.name], max_batch, library_hash(project / LIBRARY))
+    (project / CONFIG).write_text(config, encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from support.bundles import STORED
 
+import fieldcast
 from fieldcast.hil.boards import BOARDS
 from fieldcast.hil.emulator import emulate_bootloader
 from fieldcast.hil.project import render_config
@@ -30,11 +32,11 @@ def pio_run(tmp_path):
     (tmp_path / "sitecustomize.py").write_text(TRIPWIRE)
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PLATFORMIO_")}
 
-    def run(project, *arguments):
+    def run(project, *arguments, **variables):
         return subprocess.run(
             [Path(sys.executable).with_name("pio"), "run", *arguments],
             cwd=project,
-            env=environment | {"PYTHONPATH": str(tmp_path)},
+            env=environment | {"PYTHONPATH": str(tmp_path)} | variables,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -69,6 +71,52 @@ def test_the_root_project_asks_for_a_library(checkout, pio_run):
     run = pio_run(checkout, "-e", "uno")
     assert run.returncode == 1, run.stdout
     assert "no exported library in" in run.stdout
+
+
+@pytest.fixture(scope="module")
+def nodes(tmp_path_factory):
+    return [
+        fieldcast.build(
+            STORED / f"{name}.fieldcast", app="node", sensor="replay", out=tmp_path_factory.mktemp(name)
+        )
+        for name in ("auto", "lstm")
+    ]
+
+
+def copy_of(firmware, folder):
+    return shutil.copytree(firmware.elf.parent, folder)
+
+
+def test_nodes_that_share_their_downloaded_libraries_each_hold_their_own_model(nodes, pio_run, tmp_path):
+    assert nodes[0].hex.read_bytes() != nodes[1].hex.read_bytes()
+    for number, node in enumerate(nodes):
+        project = copy_of(node, tmp_path / str(number))
+        run = pio_run(project, PLATFORMIO_LIBDEPS_DIR=str(tmp_path / "shared"))
+        assert run.returncode == 0, run.stdout
+        assert (project / ".pio/build/mega2560/firmware.hex").read_bytes() == node.hex.read_bytes()
+
+
+@pytest.mark.parametrize("app", ["node", "replay"])
+def test_a_project_does_not_compile_with_another_model(app, nodes, pio_run, tmp_path):
+    firmware = (
+        nodes[0] if app == "node" else fieldcast.build(STORED / "auto.fieldcast", out=tmp_path / "built")
+    )
+    project = copy_of(firmware, tmp_path / "project")
+    shutil.rmtree(project / "library")
+    fieldcast.export(STORED / "auto.fieldcast", backend="m2cgen", out=project / "library")
+    run = pio_run(project)
+    assert run.returncode == 1 and "The library is not the model 0x" in run.stdout, run.stdout
+    assert not (project / ".pio/build/mega2560/firmware.elf").exists()
+
+
+def test_the_librarys_objects_have_names_that_the_esp8266_keeps_in_flash(checkout, pio_run, probe_library):
+    """Its core's linker script picks *.c.o and *.cpp.o. The Uno has an Arduino framework too."""
+    library = shutil.copytree(probe_library(), checkout / "out" / "library")
+    (library / "src" / "probe.cpp").write_text("int unused;\n")
+    run = pio_run(checkout, "-e", "uno")
+    assert run.returncode == 0, run.stdout
+    objects = {path.name for path in (checkout / ".pio/build/uno/library").glob("*.o")}
+    assert objects == {"probe.c.o", "probe.cpp.o", "known_cost.S.o"}
 
 
 def test_a_built_project_can_be_moved_and_uploaded(pio_run, probe_firmware, check_replay, tmp_path):

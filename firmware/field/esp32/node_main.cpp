@@ -8,6 +8,7 @@
 
 #include "board.h"
 #include "esp32.h"
+#include "hil_binding.h" // Stops the build if the library is another model.
 #include "node/node.h"
 #include "pins.h"
 

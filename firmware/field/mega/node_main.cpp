@@ -4,6 +4,7 @@
 #include <avr/wdt.h>
 
 #include "board.h"
+#include "hil_binding.h" // Stops the build if the library is another model.
 #include "mega.h"
 #include "node/node.h"
 #include "pins.h"
