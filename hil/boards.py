@@ -68,6 +68,7 @@ class Board:
 
 
 _AVR_BAUD = 500_000  # Divides 16 MHz exactly, which 115,200 does not.
+_ATMELAVR = "atmelavr@5.3.0"
 _ESP32_C6 = Draw(27, 3.3, 160_000_000)
 _ESP8266 = Draw(15, 3.3, 80_000_000)
 _NRF52840 = Draw(3.3, 3.0, 64_000_000)
@@ -92,7 +93,7 @@ BOARDS: dict[str, Board] = {
             port="avr",
             draw=Draw(10, 5.0, 8_000_000),
             core=avr("atmega2560"),
-            stock=Stock("atmelavr", "megaatmega2560"),
+            stock=Stock(_ATMELAVR, "megaatmega2560"),
             bootloader=Bootloader("wiring", "stk500v2/stk500boot_v2_mega2560.hex"),
             variant="mega",
             baud=_AVR_BAUD,
@@ -108,7 +109,7 @@ BOARDS: dict[str, Board] = {
             port="avr",
             draw=Draw(5.2, 5.0, 8_000_000),
             core=avr("atmega328p"),
-            stock=Stock("atmelavr", "uno"),
+            stock=Stock(_ATMELAVR, "uno"),
             # Debian's Optiboot image overruns the flash. This one speaks the same protocol.
             bootloader=Bootloader("arduino", "atmega/ATmegaBOOT_168_atmega328.hex"),
             variant="standard",
@@ -185,7 +186,7 @@ BOARDS: dict[str, Board] = {
             clock_hz=80_000_000,
             port="arduino/esp8266",
             draw=_ESP8266,
-            stock=Stock("espressif8266@^4.2.1", "nodemcuv2"),
+            stock=Stock("espressif8266@4.2.1", "nodemcuv2"),
             twin="lx106",
             stack_bytes=4096,
             lines_reset=True,
@@ -200,7 +201,7 @@ BOARDS: dict[str, Board] = {
             port="arduino/nrf52",
             draw=_NRF52840,
             stock=Stock(
-                "nordicnrf52",
+                "nordicnrf52@10.11.0",
                 "nano33ble",
                 # That library needs others from the core, which PlatformIO must be allowed to find.
                 ("lib_deps = spaziochirale/Chirale_TensorFLowLite@2.0.0", "lib_ldf_mode = chain"),

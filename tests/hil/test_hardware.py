@@ -1,6 +1,7 @@
 """The boards that have no emulator. No stock environment is run here: it would go online."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -36,6 +37,15 @@ for name in sys.argv[2:]:
 def test_a_replay_needs_a_port(name):
     with pytest.raises(InputError, match=r"has no emulator.*--port.*--board (rv32imac|lx106|cortex-m4)"):
         require_board(BOARDS[name], emulate=True, flash=False)
+
+
+@pytest.mark.parametrize(
+    "board", [each for each in BOARDS.values() if each.stock], ids=lambda each: each.name
+)
+def test_every_download_is_pinned_to_one_version(board):
+    libraries = [line for line in board.stock.options if line.startswith("lib_deps")]
+    for spec in (board.stock.platform, *libraries):
+        assert re.search(r"@\d+\.\d+\.\d+$|/download/\d+\.\d+\.\d+/", spec), spec
 
 
 def test_an_emulated_core_cannot_be_flashed():
