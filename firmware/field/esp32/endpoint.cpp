@@ -72,7 +72,8 @@ void register_endpoint() {
 }
 
 void remember_report(const zcl_frame *frame) {
-    if (frame->cluster != FIELD_CLUSTER) {
+    // A default response ends before the place of a value.
+    if (frame->cluster != FIELD_CLUSTER && frame->size > VALUE_AT) {
         uint16_t value = zcl_get(frame, VALUE_AT, frame->size - VALUE_AT);
         esp_zb_zcl_set_attribute_val(FIELD_ENDPOINT, frame->cluster, SERVER, 0, &value, false);
     }

@@ -75,6 +75,8 @@ void run_stack(void *) {
     config.esp_zb_role = ESP_ZB_DEVICE_TYPE_ED;
     config.nwk_cfg.zed_cfg = {ESP_ZB_ED_AGING_TIMEOUT_2048MIN, POLL_MS};
     esp_zb_init(&config);
+    // By default the stack passes over a parent whose signal is weak, though the link would work.
+    esp_zb_secur_network_min_join_lqi_set(0);
     esp_zb_set_rx_on_when_idle(!IS_SENSOR_NODE);
     register_endpoint();
     esp_zb_aps_data_indication_handler_register(take_frame);

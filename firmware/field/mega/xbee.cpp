@@ -12,6 +12,7 @@ enum : uint8_t {
     XON = 0x11,
     XOFF = 0x13,
     FLIP = 0x20,
+    SET = 0x08,
     SEND = 0x11,
     RECEIVED = 0x91
 };
@@ -52,6 +53,21 @@ uint8_t write_summed(const uint8_t *bytes, uint8_t size) {
     return sum;
 }
 
+void write_frame(const uint8_t *header, uint8_t header_size, const uint8_t *data, uint8_t size) {
+    patience_ms = PATIENCE_MS;
+    write_byte(START);
+    write_escaped(0);
+    write_escaped(header_size + size);
+    const uint8_t sum = write_summed(header, header_size);
+    write_escaped(0xFF - sum - write_summed(data, size));
+}
+
+// Until the module loses power. No answer is asked for, so one that lacks the setting stays silent.
+inline void set_parameter(const char *name, uint8_t value) {
+    const uint8_t header[] = {SET, 0, uint8_t(name[0]), uint8_t(name[1])};
+    write_frame(header, sizeof header, &value, 1);
+}
+
 // True when `incoming` holds a whole frame.
 bool take_byte(uint8_t byte) {
     if (byte == START) {
@@ -89,6 +105,10 @@ bool radio_start(uint16_t) {
     digitalWrite(XBEE_SLEEP_PIN, LOW);
     Serial1.begin(BAUD);
     _delay_ms(WAKE_MS);
+#ifdef FIELD_STANDARD          // Only a sensor node sleeps.
+    set_parameter("ET", 14);   // An XBee 3's parent then keeps it through 2^14 minutes of sleep, the most.
+    set_parameter("NJ", 0xFE); // Below 0xFF, it can rejoin a network that is closed to newcomers.
+#endif
     return true;
 }
 
@@ -114,12 +134,7 @@ void radio_send(const zcl_frame *frame) {
                               lowByte(FIELD_PROFILE),
                               0,
                               0};
-    patience_ms = PATIENCE_MS;
-    write_byte(START);
-    write_escaped(0);
-    write_escaped(sizeof header + frame->size);
-    const uint8_t sum = write_summed(header, sizeof header);
-    write_escaped(0xFF - sum - write_summed(frame->bytes, frame->size));
+    write_frame(header, sizeof header, frame->bytes, frame->size);
 }
 
 bool radio_receive(zcl_frame *frame) {
