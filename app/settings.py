@@ -2,21 +2,23 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import time
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PrivateAttr, ValidationError
 
 from fieldcast.farm.options import FarmOptions
 from fieldcast.forecaster.errors import InputError
+from fieldcast.forecaster.frontend import DERIVED_FROM
 from fieldcast.hil.boards import BOARDS, Board
 from fieldcast.studies.presets import PRESETS
 from fieldcast.trainer.reader.options import ReadOptions
 from fieldcast.trainer.reader.options import listed as _listed
 
 CONFIG_FILE = "fieldcast.toml"
+NO_BOARD = "none"
 _LATENCY = re.compile(r"(\d+(?:\.\d+)?|\.\d+) *(s|ms|us|µs|cycles|instructions|)")
 _SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6}
 
@@ -147,6 +149,14 @@ class Settings(FarmOptions):
     jobs: int | None = Field(None, ge=1, description="how many cells run at once (default: one a core)")
     scheduler: str | None = Field(None, description="the address of a Dask scheduler to run the cells on")
 
+    # What flags and keywords changed, as `name` and `name.key`. A file is not counted: all commands share it.
+    _asked: frozenset[str] = PrivateAttr(frozenset())
+
+    def refuse(self, names: Iterable[str], reason: str) -> None:
+        """Fails if any of these was asked for, since it would do nothing."""
+        if idle := [name for name in names if name in self._asked]:
+            raise InputError(f"{', '.join(idle)} would have no effect: {reason}.")
+
     @property
     def split_percents(self) -> tuple[int, ...]:
         return tuple(map(int, self.split.split("/")))
@@ -193,7 +203,8 @@ TRAINING: tuple[str, ...] = (
     "history",
 )
 TRAINING += ("refit", "seed", "clock", "with_lstm")
-BUDGET = ("board", "max_flash", "max_ram", "max_latency")
+_COST_LIMITS = ("max_flash", "max_ram", "max_latency")
+BUDGET = ("board", *_COST_LIMITS)
 EXPORTING = ("backend", "layout", "prefix")
 REPLAYING = ("port", "scenario", "baseline", "max_regression")
 ACCEPTED = {
@@ -237,7 +248,51 @@ def gather(command: str, given: Mapping[str, Any], config: str | Path | None = N
     for name, value in given.items():
         table = merged.setdefault("log", {}) if name in READING else merged
         table[name] = {**table.get(name, {}), **value} if isinstance(value, dict) else value
-    return _validated(merged, "")
+    settings = _validated(merged, "")
+    settings._asked = frozenset(_changed(settings, given))
+    _refuse_idle(command, settings)
+    return settings
+
+
+def _changed(settings: Settings, given: Mapping[str, Any]) -> Iterator[str]:
+    """A setting that is given its default value asks for nothing."""
+    for name, value in given.items():
+        holder = settings.log if name in READING else settings
+        if getattr(holder, name) != type(holder).model_fields[name].get_default(call_default_factory=True):
+            yield name
+            yield from (f"{name}.{key}" for key in (value if isinstance(value, dict) else ()))
+
+
+def _refuse_idle(command: str, settings: Settings) -> None:
+    """Those settings that the others leave without a use. `agro` also checks its own against its inputs."""
+    refuse = settings.refuse
+    searches = "model" in ACCEPTED[command] and "auto" in settings.model
+    if not searches:
+        # `run` holds any model to its budgets, and `study` measures any on its boards.
+        idle = {"train": (*BUDGET, "layout"), "study": _COST_LIMITS}.get(command, ())
+        refuse(("clock", "with_lstm", *idle), f"in {command}, that is only for --model auto")
+        if "backend" in ACCEPTED[command] and settings.backend == ("m2cgen",):
+            refuse(["layout"], "--backend m2cgen has only one")
+        if settings.board == (NO_BOARD,):
+            refuse(["layout"], "nothing is built for a board")
+    if settings.app != "node":
+        refuse(["sensor"], "only --app node has sensors")
+    if settings.app == "valve" and "app" in ACCEPTED[command]:
+        refuse((*_COST_LIMITS, *EXPORTING), "a valve holds no forecaster")
+    if not settings.baseline:
+        refuse(["max_regression"], "there is no --baseline to compare with")
+    if settings.scheduler:
+        refuse(["jobs"], "with --scheduler, the cluster decides how many cells run at once")
+    if not settings.penalty:
+        refuse(("penalty_below", "penalty_above"), "the penalty is 0")
+    if settings.channel:
+        read = {
+            *settings.channel,
+            *(part for name in settings.channel for part in DERIVED_FROM.get(name, ())),
+        }
+        refuse((f"limits.{name}" for name in settings.limits if name not in read), "--channel leaves it out")
+        if "rain_daily" not in read:
+            refuse(["rain_day_start"], "--channel leaves out rain_daily")
 
 
 def _with_preset(filed: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
