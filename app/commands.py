@@ -92,20 +92,16 @@ def predict(out: str, **arguments: Any) -> int:
     return 0
 
 
-def study(data: Data, out: str, config: str | None, **given: Any) -> int:
-    from fieldcast.studies.report import write_study_report
-    from fieldcast.studies.studying import failures, run_study
-
+def study(**arguments: Any) -> int:
     with terminal_bars() as bar:
-        results = run_study(data, gather("study", given, config), Path(out), bar)
-    report = write_study_report(results, Path(out))
+        report = api.study(bar=bar, **arguments)
     for table in report.summary:
         show_table(table)
-    for note in results.notes:
+    for note in report.notes:
         show(note)
     show(f"Report: {report.html_path}\nTable: {report.csv_path}")
-    if failed := failures(results.cells):
-        raise CheckError("\n".join([*failed, "The same command tries only the failed cells again."]))
+    if report.failures:
+        raise CheckError("\n".join([*report.failures, "The same command tries only what failed again."]))
     return 0
 
 

@@ -1,4 +1,4 @@
-"""What a study's model costs on a board, without its cleaning and features."""
+"""What a study's model costs on a board: alone and, if it is a whole forecaster, as a node needs it."""
 
 import tempfile
 from dataclasses import replace
@@ -29,16 +29,16 @@ def measure_cost(blank: BoardCost, fit: Fit, fold: Fold) -> BoardCost:
         return _of_bundle(blank, model, fold)
     if model.portable is None:
         return replace(blank, backend="", note="It has no form that runs on a board.")
-    return _of_estimator(blank, model.portable())
+    return _of_estimator(blank, model.portable(), fold.settings.layout)
 
 
-def _of_estimator(blank: BoardCost, portable: Portable) -> BoardCost:
+def _of_estimator(blank: BoardCost, portable: Portable, layout: str) -> BoardCost:
     sample = portable.sample[:: max(len(portable.sample) // SAMPLE_ROWS, 1)]
     try:
         converted = convert(portable.estimator, sample, backend=portable.backend, tolerance=np.inf)
     except InputError as refusal:
         return replace(blank, backend="", note=str(refusal))
-    cost = converted.measure(blank.board)
+    cost = converted.measure(blank.board, layout=layout)
     shared = ("fits", "flash_bytes", "ram_bytes", "step_mean", "step_unit", "mismatches")
     note = cost.note
     if converted.distance > NOTED_DISTANCE:
@@ -58,7 +58,7 @@ def _of_bundle(blank: BoardCost, bundle: Bundle, fold: Fold) -> BoardCost:
         try:
             firmware = target.build(bundle, Path(scratch) / "firmware")
         except TooLargeError as error:
-            return replace(blank, flash_bytes=error.flash_bytes, note=str(error))
+            return replace(blank, node_flash_bytes=error.flash_bytes, note=str(error))
         (measured,) = measure(bundle, target, firmware, dataset, settings, no_bar)
     return replace(
         blank,
@@ -66,6 +66,9 @@ def _of_bundle(blank: BoardCost, bundle: Bundle, fold: Fold) -> BoardCost:
         flash_bytes=firmware.model_flash_bytes,
         ram_bytes=firmware.model_ram_bytes + measured.replay.model_stack_bytes,
         step_mean=float(np.mean(measured.replay.model_counts)),
+        node_flash_bytes=firmware.flash_bytes,
+        node_ram_bytes=measured.ram_bytes,
+        node_step_mean=float(np.mean(measured.replay.step_counts)),
         step_unit=board.step_unit,
         mismatches=len(measured.wrong_steps),
     )

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
-from importlib.metadata import version
 from itertools import product
 
 from fieldcast.forecaster.errors import InputError
@@ -18,7 +17,6 @@ from fieldcast.trainer.models import MODELS
 from fieldcast.trainer.scenarios import SCENARIOS, Scenario, parse_level, parse_scenario
 
 _CLEAN = SCENARIOS["clean"]
-_PACKAGES = ("fieldcast", "numpy", "scikit-learn", "statsmodels")
 _SEARCHING = {*BUDGET, "layout", "clock", "with_lstm"}
 
 
@@ -43,16 +41,10 @@ def parse_condition(text: str) -> Condition:
     return Condition(f"history:{level}", history=share)
 
 
-def package_versions() -> list[str]:
-    """Part of each result's key."""
-    return [version(package) for package in _PACKAGES]
-
-
 def plan(
     station: str, folds: list[Fold], conditions: list[Condition], boards: tuple[str, ...]
 ) -> Iterator[Batch]:
     """Checks each fold against the settings, so that bad input fails before any work."""
-    versions = package_versions()
     for number, fold in enumerate(folds):
         settings, trainer = fold.settings, prepared(fold, 1.0)[0]
         for condition in conditions:
@@ -65,7 +57,7 @@ def plan(
             for model in sorted(settings.model, key=lambda name: not MODELS[name].slow):
                 fit = Fit(model, *training, seed, horizon)
                 searching = None if MODELS[model].learner else settings.model_dump(include=_SEARCHING)
-                key = partial(key_of, versions, fold.key, searching, asdict(fit))
+                key = partial(key_of, fold.key, searching, asdict(fit))
                 steps = []
                 for condition, trained_on in scored:
                     faults, name = condition.faults, condition.name
@@ -77,7 +69,8 @@ def plan(
                 if (fold, seed, training) == (folds[-1], seeds[0], (_CLEAN, 1)) and model != "persistence":
                     blanks = [BoardCost(station, horizon, model, board, "fixed", False) for board in boards]
                     steps += [
-                        Step(key(asdict(each)), partial(measure_cost, each, fit), each) for each in blanks
+                        Step(key(asdict(each), settings.layout), partial(measure_cost, each, fit), each)
+                        for each in blanks
                     ]
                 yield Batch(fold, tuple(steps))
 

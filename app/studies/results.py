@@ -1,8 +1,11 @@
 """What a study's grid produced: the runner writes these, and the ranking and the report read them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+
+_LARGEST_FORECAST = 1e30
 
 
 @dataclass(frozen=True, order=True)
@@ -44,10 +47,19 @@ class CellResult:
     peak_memory_bytes: int | None = None
     notes: tuple[str, ...] = ()  # such as a grid search's choice, or a cap on the training rows
 
+    @property
+    def failure(self) -> str | None:
+        if self.error is not None:
+            return self.error or "It failed without a message."
+        for name, target in self.targets.items():
+            if (np.abs(target.forecast) > _LARGEST_FORECAST).any():
+                return f"The forecasts of {name} diverged."
+        return None if self.targets else "It made no forecasts."
+
 
 @dataclass(frozen=True)
 class BoardCost:
-    """The model alone, as fitted on a station's clean data."""
+    """As fitted on a station's clean data. Only the `node_` figures include cleaning and features."""
 
     station: str
     horizon: int
@@ -61,6 +73,14 @@ class BoardCost:
     step_unit: str = ""
     mismatches: int | None = None
     note: str = ""  # why it was not measured
+    node_flash_bytes: int | None = None  # also where it does not fit
+    node_ram_bytes: int | None = None
+    node_step_mean: float | None = None
+    error: str | None = None  # why the measurement failed or timed out
+
+    @property
+    def failure(self) -> str | None:
+        return f"{self.mismatches:,} answer(s) differ from the reference." if self.mismatches else self.error
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,3 +90,10 @@ class StudyResults:
     costs: list[BoardCost] = field(default_factory=list)
     notes: tuple[str, ...] = ()  # for the top of the report
     reference: str = "persistence"  # what each target's `persistence` series holds
+
+
+def failures(cells: Sequence[CellResult], costs: Sequence[BoardCost] = ()) -> list[str]:
+    """A line for each model and reason."""
+    lines = [f"{each.cell.model} on {each.cell.station}: {each.failure}" for each in cells if each.failure]
+    lines += [f"{each.model} on {each.board}: {each.failure}" for each in costs if each.failure]
+    return list(dict.fromkeys(lines))

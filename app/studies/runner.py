@@ -25,18 +25,13 @@ class Step:
     blank: Outcome  # stands for the result, with the reason added, if the work fails
 
     def failed(self, reason: str) -> "Done":
-        blank = self.blank
-        outcome = (
-            replace(blank, note=reason) if isinstance(blank, BoardCost) else replace(blank, error=reason)
-        )
-        return Done(self.key, outcome, keep=False)
+        return Done(self.key, replace(self.blank, error=reason))
 
 
 @dataclass(frozen=True)
 class Done:
     key: str
     outcome: Outcome
-    keep: bool = True  # a failure is tried again next time
 
 
 @dataclass(frozen=True)
@@ -57,6 +52,7 @@ def run_batches(
     bar: StartBar = no_bar,
 ) -> tuple[list[Outcome], int]:
     """The outcome of every step, in order, and how many of them were already in the store."""
+    store.clear(keep_current=True)
     keys = [step.key for batch in batches for step in batch.steps]
     outcomes = {key: outcome for key in keys if (outcome := store.load(key))}
     kept = len(outcomes)
@@ -74,7 +70,7 @@ def run_batches(
             for finished in running:
                 for done in finished:
                     outcomes[done.key] = done.outcome
-                    if done.keep:
+                    if not done.outcome.failure:  # a failure is tried again next time
                         store.save(done.key, done.outcome)
                 advance(len(finished))
     return [outcomes[key] for key in keys], kept

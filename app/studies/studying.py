@@ -8,25 +8,26 @@ from fieldcast.hil.boards import get_board
 from fieldcast.hil.doctor import require_board
 from fieldcast.loading import Data, load_log
 from fieldcast.progress import StartBar
-from fieldcast.settings import Settings
+from fieldcast.settings import NO_BOARD, Settings
 from fieldcast.studies.folds import prepared, rolling_folds
 from fieldcast.studies.grid import parse_condition, plan
-from fieldcast.studies.results import BoardCost, CellResult, StudyResults
+from fieldcast.studies.results import BoardCost, CellResult, StudyResults, failures
 from fieldcast.studies.runner import Batch, run_batches
 from fieldcast.studies.store import Store
 from fieldcast.trainer.models import get_model
 from fieldcast.trainer.reader.log import StationLog
 
 CELLS_FOLDER = "cells"
-NO_BOARD = "none"
+_READING_THE_TABLE = ("tabular:", "kernel:", "boosting:")
 
 
 def run_study(data: Data, settings: Settings, out: Path, bar: StartBar) -> StudyResults:
-    for model in settings.model:
-        get_model(model, firmware=False)
+    learners = [get_model(model, firmware=False).learner for model in settings.model]
+    if not any(learner and learner.startswith(_READING_THE_TABLE) for learner in learners):
+        settings.refuse(["feature"], "these models have their own features")
     conditions = list(dict.fromkeys(map(parse_condition, settings.scenario)))
     boards, notes = _usable_boards(settings)
-    check_writable(out)
+    check_writable(out, "report.html", "results.csv", owner="study")
     # These belong to other commands, and may stand in a settings file that they share.
     shared = settings.model_copy(
         update={
@@ -61,15 +62,6 @@ def run_study(data: Data, settings: Settings, out: Path, bar: StartBar) -> Study
         raise CheckError("\n".join(failures(cells)))
     costs = [outcome for outcome in outcomes if isinstance(outcome, BoardCost)]
     return StudyResults(f"Study of {', '.join(stations)}", cells, costs, tuple(notes))
-
-
-def failures(cells: list[CellResult]) -> list[str]:
-    """A line for each model and reason."""
-    return list(
-        dict.fromkeys(
-            f"{each.cell.model} on {each.cell.station}: {each.error}" for each in cells if each.error
-        )
-    )
 
 
 def _usable_boards(settings: Settings) -> tuple[tuple[str, ...], list[str]]:

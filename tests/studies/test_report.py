@@ -8,6 +8,7 @@ from playwright.sync_api import sync_playwright
 from scipy.signal import lfilter
 from sklearn import metrics
 
+from fieldcast.forecaster.written import RECORD
 from fieldcast.report.tables import Table
 from fieldcast.studies.report import accuracy_plots, footprint_plot, heat_maps, write_study_report
 from fieldcast.studies.report.exports import as_latex
@@ -209,7 +210,7 @@ def test_scores_do_not_depend_on_the_order_or_the_timing_of_cells(tmp_path):
         for path in files
         if path.read_bytes() != (tmp_path / "b" / path.relative_to(tmp_path / "a")).read_bytes()
     }
-    assert differing == {"costs.csv", "report.html"}
+    assert differing == {"costs.csv", "report.html", RECORD}
 
 
 def test_figures_without_data_are_left_out_even_after_a_larger_study(tmp_path):
@@ -218,3 +219,10 @@ def test_figures_without_data_are_left_out_even_after_a_larger_study(tmp_path):
     report = write_study_report(StudyResults("", [CellResult(CLEAN, "Out of memory.")]), tmp_path)
     assert not list(tmp_path.glob("study-figures/*"))
     assert "Out of memory." in report.html_path.read_text(encoding="utf-8")
+
+
+def test_forecasting_no_rain_shows_no_skill():
+    showers = (np.arange(400) % 20 == 0) * 5.0
+    targets = {"rain_rate": TargetForecasts("mm/h", False, showers, np.zeros(400), np.roll(showers, 1))}
+    cells = [CellResult(Cell("north", 0, 0, "clean", 0, 0, 1, "clean", 1, "dry"), targets=targets)]
+    assert list(score_table(cells).skill) == [0] and list(rank_models(cells).skill) == [0, 0]

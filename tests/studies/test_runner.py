@@ -1,5 +1,6 @@
 import ctypes
 import time
+from dataclasses import replace
 from functools import partial
 from operator import call
 
@@ -27,7 +28,7 @@ def test_a_slow_a_crashed_and_a_failed_batch_leave_the_rest_and_are_tried_again(
         batch("slow", time.sleep, 60),
         batch("crash", ctypes.string_at, 0),
         batch("fail", int, "x"),
-        batch("good", CellResult, CELL),
+        batch("good", replace, RESULT),
     ]
     outcomes, kept = run_batches(batches, Store(tmp_path), timeout_s=0.5, jobs=1)
     reasons = ["Timed out after 0.5 s", "process ended with code", "ValueError: invalid literal"]
@@ -35,7 +36,7 @@ def test_a_slow_a_crashed_and_a_failed_batch_leave_the_rest_and_are_tried_again(
     assert [outcome.error for outcome in outcomes[6:]] == [None, None]
     assert kept == 0
 
-    mended = [batch("slow", CellResult, CELL), batch("good", int, "must not run")]
+    mended = [batch("slow", replace, RESULT), batch("good", int, "must not run")]
     outcomes, kept = run_batches(mended, Store(tmp_path), timeout_s=30, jobs=1)
     assert (kept, [outcome.error for outcome in outcomes]) == (2, [None] * 4)
 
@@ -53,7 +54,8 @@ def test_the_store_gives_back_what_it_was_given(tmp_path):
 @pytest.mark.parametrize("length", [0, 3, 200])
 def test_a_cut_file_counts_as_absent(tmp_path, length):
     Store(tmp_path).save("cell", RESULT)
-    (tmp_path / "cell.npz").write_bytes((tmp_path / "cell.npz").read_bytes()[:length])
+    (path,) = tmp_path.iterdir()
+    path.write_bytes(path.read_bytes()[:length])
     assert Store(tmp_path).load("cell") is None
 
 

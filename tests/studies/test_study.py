@@ -2,6 +2,7 @@ import runpy
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -12,6 +13,8 @@ import fieldcast
 from fieldcast.cli import main
 from fieldcast.progress import no_bar
 from fieldcast.settings import gather
+from fieldcast.studies import runner, store
+from fieldcast.studies.report import figures, tables
 from fieldcast.studies.report.tidy import score_table
 from fieldcast.studies.studying import run_study
 
@@ -111,16 +114,65 @@ def test_clean_scores_agree_with_the_plain_script(station, tmp_path):
 
 
 def test_models_get_their_costs_on_the_host_and_on_a_board(station, tmp_path):
-    settings = {"channel": "temperature", "scenario": "clean", "board": "uno", "jobs": 1}
+    alike = {"channel": "temperature", "scenario": "clean", "board": "uno"}
     results = results_of(
-        tmp_path, data=station, model=["ridge", "paper-pls", "paper-knn", "paper-rf"], **settings
+        tmp_path, data=station, model=["ridge", "paper-pls", "paper-knn", "paper-rf"], jobs=1, **alike
     )
     assert all(each.train_s > 0 and each.predict_us > 0 for each in results.cells)
     costs = {cost.model: cost for cost in results.costs}
     for name in ("ridge", "paper-pls"):
         assert costs[name].fits and costs[name].mismatches == 0 and costs[name].step_mean > 0
+    whole = fieldcast.run(station, model="ridge", out=tmp_path / "run", **alike).results[0]
+    ridge = costs["ridge"]
+    assert (ridge.node_flash_bytes, ridge.node_ram_bytes) == (whole["flash_bytes"], whole["ram_bytes"])
+    shown = {table.title.partition(",")[0]: table.rows for table in tables.boards([ridge])}
+    assert shown["What a node needs"][0][4] == f"{whole['flash_bytes']:,}"
+    assert shown["The model alone"][0][4] == f"{ridge.flash_bytes:,}"
     assert not costs["paper-rf"].fits and costs["paper-rf"].flash_bytes > 32768
     assert "KNeighbors" in costs["paper-knn"].note
+
+
+SMALL = {"channel": "temperature", "scenario": "clean", "jobs": 1}
+
+
+def test_the_layout_reaches_a_published_model_even_in_the_same_folder(station, tmp_path):
+    speed, size = (
+        results_of(tmp_path, data=station, model="paper-hgb", layout=layout, **SMALL).costs[0]
+        for layout in ("speed", "size")
+    )
+    assert size.flash_bytes < speed.flash_bytes and speed.step_mean < size.step_mean
+
+
+def test_a_board_that_disagrees_fails_the_command(station, tmp_path, monkeypatch, capsys):
+    def disagreeing(*arguments, run=runner._run):
+        *cells, cost = run(*arguments)
+        return [*cells, replace(cost, outcome=replace(cost.outcome, mismatches=7))]
+
+    monkeypatch.setattr(runner, "_run", disagreeing)
+    monkeypatch.setattr(figures, "DRAWINGS", {})
+    flags = [f"--{name}={value}" for name, value in SMALL.items()]
+    assert main(["study", str(station), "--model", "ridge", "--out", str(tmp_path), *flags]) == 1
+    assert "ridge on mega2560: 7 answer(s) differ" in capsys.readouterr().err
+
+
+def test_results_do_not_outlive_an_edit_to_the_code(station, tmp_path, monkeypatch):
+    import fieldcast.codegen
+
+    template = tmp_path / "codegen" / "step.j2"
+    template.parent.mkdir()
+    monkeypatch.setattr(fieldcast.codegen, "__path__", [*fieldcast.codegen.__path__, str(template.parent)])
+
+    def kept_after(text):
+        template.write_text(text)
+        store.code_key.cache_clear()
+        results = results_of(tmp_path, data=station, model="persistence", board="none", **SMALL)
+        store.code_key.cache_clear()
+        return "were kept" in results.notes[-1]
+
+    assert not kept_after("one") and kept_after("one")
+    (mine := tmp_path / "cells" / "mine.npz").write_text("not a result")
+    assert not kept_after("two")
+    assert mine.exists() and len(list(tmp_path.glob("cells/*.npz"))) == 2
 
 
 def test_the_command_reports_a_failed_cell_and_the_rest(station, tmp_path, capsys):
@@ -144,6 +196,7 @@ def test_the_command_reports_a_failed_cell_and_the_rest(station, tmp_path, capsy
         ("study --target magic", "no target 'magic'"),
         ("study --feature magic", "no feature 'magic'"),
         ("study --channel temperature --target wind_u", "wind_u needs wind_speed and wind_direction"),
+        ("study --model ridge --feature daily", "their own features"),
         ("study --last 50", "mast.csv: Too little data"),
         ("study --board esp32c6", "--board rv32imac"),
     ],

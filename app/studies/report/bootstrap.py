@@ -9,6 +9,7 @@ import numpy as np
 
 from fieldcast.studies.report.tidy import answers, residuals
 from fieldcast.studies.results import CellResult, TargetForecasts
+from fieldcast.trainer.scores import _MOSTLY_ZERO
 
 RESAMPLES = 1000
 FEWEST_BLOCKS = 5
@@ -22,12 +23,12 @@ class Pooled:
     """One target at one station, over all folds and seeds, for the models that finished all of them."""
 
     mae: dict[str, float]
-    log_ratios: dict[str, np.ndarray]  # of the error to persistence's: as measured, then in each resample
+    log_ratios: dict[str, np.ndarray]  # of the error to the reference's: as measured, then in each resample
     blocks: int  # those with any error
 
 
 def pool(cells: list[CellResult], target: str) -> Pooled | None:
-    """The cells differ only in fold, seed and model. None if persistence leaves no error to compare with."""
+    """The cells differ only in fold, seed and model. None if the reference makes no error."""
     runs: dict[str, dict[tuple[int, int], TargetForecasts]] = {}
     for result in cells:
         if target in result.targets:
@@ -43,17 +44,20 @@ def pool(cells: list[CellResult], target: str) -> Pooled | None:
     for fold in folds:
         present = [seed for seed in seeds if (fold, seed) in shared]
         starts = _block_starts(len(shared[fold, present[0]].truth), horizon)
-        blocks = np.zeros((len(starts), len(seeds), len(models) + 1))
+        blocks = np.zeros((len(starts), len(seeds), len(models) + 2))
         for seed in present:
             first = shared[fold, seed]
             series = [*(answers(runs[model][fold, seed]) for model in models), first.persistence]
+            series.append(np.zeros_like(first.truth) if target in _MOSTLY_ZERO else first.persistence)
             errors = np.abs(residuals(first, np.array(series)))
-            known = ~np.isnan(errors[-1])
+            known = ~np.isnan(errors[-2])
             if known.any():
                 blocks[:, seeds.index(seed)] = np.add.reduceat(np.where(known, errors, 0), starts, axis=1).T
                 rows += int(known.sum())
         sums.append(blocks)
     by_block = np.concatenate(sums)
+    # The harder of the two references stays, as the last column.
+    by_block = np.delete(by_block, len(models) + by_block.sum(axis=(0, 1))[-2:].argmax(), axis=2)
     measured = by_block.sum(axis=(0, 1))
     if not measured[-1]:
         return None

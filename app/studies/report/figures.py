@@ -7,7 +7,6 @@ from pathlib import Path
 import matplotlib
 from matplotlib.figure import Figure
 
-from fieldcast.forecaster.files import replacing
 from fieldcast.report.plots import STYLE, as_svg
 from fieldcast.studies.report import accuracy_plots, footprint_plot, forecast_plots, heat_maps
 from fieldcast.studies.report.views import ON_CLEAN, ON_SCENARIO, HorizonView
@@ -26,15 +25,15 @@ DRAWINGS: dict[str, Callable[[HorizonView], Figure | None]] = {
 
 
 def write_figures(views: list[HorizonView], folder: Path) -> dict[str, str]:
-    """Replaces the folder, so that no figure of an earlier grid stays. Returns the SVG texts by name."""
+    """Returns the SVG texts by name."""
     svgs = {}
-    with replacing(folder) as draft, matplotlib.rc_context(STYLE):
-        draft.mkdir()
+    folder.mkdir()
+    with matplotlib.rc_context(STYLE):
         for view in views:
             for kind, draw in DRAWINGS.items():
                 if figure := draw(view):
                     name = f"{kind}-h{view.horizon}"
-                    svgs[name] = save_figure(figure, draft / name)
+                    svgs[name] = save_figure(figure, folder / name)
     return svgs
 
 

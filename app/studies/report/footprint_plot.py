@@ -10,12 +10,17 @@ from fieldcast.report.plots import FAINT, INK, canvas, legend
 from fieldcast.studies.report.styles import log_if_wide, model_styles
 from fieldcast.studies.report.views import HorizonView
 
-SIZES = {"flash_bytes": "flash (B)", "ram_bytes": "RAM (B)"}
+SIZES = {"flash_bytes": "flash of the model alone (B)", "ram_bytes": "RAM of the model alone (B)"}
 TOO_LARGE = "#c00000"
 
 
 def front(view: HorizonView) -> Figure | None:
-    sized = [vars(cost) for cost in view.costs if cost.flash_bytes is not None]
+    # Of a whole forecaster that does not fit, only the whole size is known.
+    sized = [
+        vars(cost) | {"flash_bytes": flash}
+        for cost in view.costs
+        if (flash := cost.node_flash_bytes if cost.flash_bytes is None else cost.flash_bytes) is not None
+    ]
     if not sized:
         return None
     builds = (
@@ -34,7 +39,7 @@ def front(view: HorizonView) -> Figure | None:
         for axes, (size, name) in zip(row, SIZES.items(), strict=True):
             _draw(axes, own.dropna(subset=size).sort_values([size, "error"]), size, styles)
             axes.set(title=board, xlabel=name)
-        row[0].set_ylabel("MAE over persistence's")
+        row[0].set_ylabel("relative error")
     log_if_wide(panels[0], "y", np.append(builds.error, 1))
     legend(figure, panels, columns=5)
     return figure
@@ -44,7 +49,7 @@ def _draw(axes: Any, builds: pd.DataFrame, size: str, styles: dict[str, dict[str
     if builds.empty:
         axes.set_visible(False)
         return
-    axes.axhline(1, color=INK, linestyle="--", linewidth=0.8, label="persistence")
+    axes.axhline(1, color=INK, linestyle="--", linewidth=0.8, label="no skill")
     fitting, too_large = builds[builds.fits], builds[~builds.fits]
     if len(fitting):
         axes.step(fitting[size], fitting.error.cummin(), where="post", color=FAINT, label="best that fits")

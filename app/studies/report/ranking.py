@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fieldcast.studies.report.bootstrap import FEWEST_BLOCKS, Pooled, pool
-from fieldcast.studies.report.tidy import CLEAN, failure_of, scenario_order
+from fieldcast.studies.report.tidy import CLEAN, scenario_order
 from fieldcast.studies.results import CellResult
 
 ALL_TARGETS = "all targets"
@@ -39,7 +39,7 @@ def rank_models(cells: list[CellResult]) -> pd.DataFrame:
     rows: list[dict[str, Any]] = []
     clean: dict[int, Pools] = {}
     for (horizon, scenario, trained_on), group in conditions.items():
-        pools = _pools([result for result in group if not failure_of(result)])
+        pools = _pools([result for result in group if not result.failure])
         if scenario == CLEAN:
             clean[horizon] = pools
         models = sorted({result.cell.model for result in group})

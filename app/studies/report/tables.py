@@ -99,24 +99,32 @@ def leaders(view: HorizonView) -> list[Table]:
 
 
 def boards(costs: list[BoardCost]) -> list[Table]:
-    """A table for each station and horizon."""
+    """For each station and horizon: every model alone, and what a node needs for a whole forecaster."""
     rows: dict[str, list[list[str]]] = {}
     for cost in costs:
-        rows.setdefault(f"Cost on the boards at horizon {cost.horizon}: {cost.station}", []).append(
-            [
-                *(cost.board, cost.model, cost.backend),
-                "yes" if cost.fits else "not built" if cost.flash_bytes is None else "no",
-                *map(_whole, (cost.flash_bytes, cost.ram_bytes)),
-                "-" if cost.step_mean is None else f"{cost.step_mean:,.0f} {cost.step_unit}",
-                _whole(cost.mismatches),
-            ]
-        )
+        sizes: dict[str, tuple[int | None, int | None, float | None]] = {}
+        if cost.node_flash_bytes is not None:
+            sizes["What a node needs"] = cost.node_flash_bytes, cost.node_ram_bytes, cost.node_step_mean
+        if cost.fits or not sizes:
+            alone = "The model alone, without cleaning and features"
+            sizes[alone] = cost.flash_bytes, cost.ram_bytes, cost.step_mean
+        for title, (flash, ram, step) in sizes.items():
+            rows.setdefault(f"{title}, at horizon {cost.horizon}: {cost.station}", []).append(
+                [
+                    *(cost.board, cost.model, cost.backend),
+                    "yes" if cost.fits else "not built" if flash is None else "no",
+                    *map(_whole, (flash, ram)),
+                    "-" if step is None else f"{step:,.0f} {cost.step_unit}",
+                    _whole(cost.mismatches),
+                ]
+            )
     headers = ["board", "model", "backend", "fits", "flash (B)", "RAM (B)", "step mean", "mismatches"]
     return [Table(title, headers, own, labels=4) for title, own in rows.items()]
 
 
 def board_notes(costs: list[BoardCost]) -> list[str]:
-    return list(dict.fromkeys(f"{cost.model} on {cost.board}: {cost.note}" for cost in costs if cost.note))
+    told = ((cost, cost.error or cost.note) for cost in costs)
+    return list(dict.fromkeys(f"{cost.model} on {cost.board}: {note}" for cost, note in told if note))
 
 
 def failures(table: pd.DataFrame, *, brief: bool) -> list[Table]:

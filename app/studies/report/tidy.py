@@ -7,7 +7,7 @@ import pandas as pd
 
 from fieldcast.forecaster.channels import Channel
 from fieldcast.studies.results import BoardCost, Cell, CellResult, StudyResults, TargetForecasts
-from fieldcast.trainer.scores import Comparison, Score, signed_error
+from fieldcast.trainer.scores import _MOSTLY_ZERO, Comparison, Score, signed_error
 
 CLEAN = "clean"
 CELL_COLUMNS = [field.name for field in fields(Cell)]
@@ -15,16 +15,6 @@ COUNTS = ["rows", "abstained"]
 METRICS = ["mae", "rmse", "r2", "persistence_mae", "skill"]
 HOST_COSTS = ["train_s", "predict_us", "peak_memory_bytes"]
 _KINDS = ("missing", "noise", "history", "combined")
-_LARGEST_FORECAST = 1e30
-
-
-def failure_of(result: CellResult) -> str | None:
-    if result.error is not None:
-        return result.error or "It failed without a message."
-    for name, target in result.targets.items():
-        if (np.abs(target.forecast) > _LARGEST_FORECAST).any():
-            return f"The forecasts of {name} diverged."
-    return None if result.targets else "It made no forecasts."
 
 
 def answers(target: TargetForecasts) -> np.ndarray:
@@ -36,9 +26,11 @@ def residuals(target: TargetForecasts, forecast: np.ndarray) -> np.ndarray:
     return signed_error(np.asarray(forecast, float), target.truth, circular=target.circular)
 
 
-def _score(target: TargetForecasts, horizon: int) -> Score:
-    # Scoring asks a channel only whether it is circular, and a study's target need not be a channel.
-    channel = Channel("target", target.unit, 0, 1, 1, circular=target.circular)
+def _score(name: str, target: TargetForecasts, horizon: int) -> Score:
+    # Scoring asks a channel only whether it is rain or circular, and a study's target need not be a channel.
+    channel = Channel(
+        name if name in _MOSTLY_ZERO else "target", target.unit, 0, 1, 1, circular=target.circular
+    )
     truth, forecast, persistence = (
         np.asarray(series, float) for series in (target.truth, target.forecast, target.persistence)
     )
@@ -51,11 +43,11 @@ def score_table(cells: list[CellResult]) -> pd.DataFrame:
     rows = []
     for result in cells:
         shared = {**vars(result.cell), "notes": " ".join(result.notes)}
-        if error := failure_of(result):
+        if error := result.failure:
             rows.append({**shared, "error": error})
             continue
         for name, target in result.targets.items():
-            score = _score(target, result.cell.horizon)
+            score = _score(name, target, result.cell.horizon)
             rows.append({**shared, "target": name, "unit": target.unit, **vars(score)})
     table = pd.DataFrame(rows, columns=[*CELL_COLUMNS, "target", "unit", *COUNTS, *METRICS, "error", "notes"])
     return table.astype(
@@ -75,8 +67,10 @@ def cost_table(results: StudyResults) -> pd.DataFrame:
     columns = ["measured_on", *CELL_COLUMNS, *HOST_COSTS, *(field.name for field in fields(BoardCost))]
     table = pd.DataFrame(rows, columns=list(dict.fromkeys(columns)))
     whole = ["fold", "seed", "peak_memory_bytes", "flash_bytes", "ram_bytes", "mismatches"]
+    whole += ["node_flash_bytes", "node_ram_bytes"]
     return table.astype(
-        dict.fromkeys(whole, "Int64") | dict.fromkeys(["train_s", "predict_us", "step_mean"], "float64")
+        dict.fromkeys(whole, "Int64")
+        | dict.fromkeys(["train_s", "predict_us", "step_mean", "node_step_mean"], "float64")
     )
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import pandas as pd
 
 from fieldcast.studies.report.ranking import ALL_TARGETS
-from fieldcast.studies.report.tidy import CLEAN, failure_of, target_label
+from fieldcast.studies.report.tidy import CLEAN, target_label
 from fieldcast.studies.results import BoardCost, CellResult, StudyResults
 
 ON_CLEAN, ON_SCENARIO = "trained on clean", "trained on that scenario"
@@ -88,7 +88,7 @@ class HorizonView:
 
 
 def horizon_views(results: StudyResults, table: pd.DataFrame, ranking: pd.DataFrame) -> list[HorizonView]:
-    finished = [result for result in results.cells if not failure_of(result)]
+    finished = [result for result in results.cells if not result.failure]
     return [
         HorizonView(
             horizon,

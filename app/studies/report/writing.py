@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from fieldcast.forecaster.files import write_text
+from fieldcast.forecaster.files import write_text, writing_folder
 from fieldcast.report.pages import render_page
 from fieldcast.report.tables import Table
 from fieldcast.studies.report import tables
@@ -14,7 +14,7 @@ from fieldcast.studies.report.figures import write_figures
 from fieldcast.studies.report.ranking import rank_models
 from fieldcast.studies.report.tidy import cost_table, score_table
 from fieldcast.studies.report.views import horizon_views
-from fieldcast.studies.results import StudyResults
+from fieldcast.studies.results import StudyResults, failures
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +24,17 @@ class StudyReport:
     summary: list[Table]  # for the terminal
     html_path: Path
     csv_path: Path
+    notes: tuple[str, ...]
+    failures: list[str]  # of cells and boards; the command then exits with 1
 
 
 def write_study_report(results: StudyResults, out: Path) -> StudyReport:
+    with writing_folder(out, "study") as draft:
+        return draft_study_report(results, draft, out)
+
+
+def draft_study_report(results: StudyResults, draft: Path, out: Path) -> StudyReport:
+    """Writes in `draft` the files that are to move to `out`."""
     # In a fixed order, so that nothing depends on which cell finished first.
     results = replace(
         results,
@@ -36,18 +44,18 @@ def write_study_report(results: StudyResults, out: Path) -> StudyReport:
     table, costs = score_table(results.cells), cost_table(results)
     reference_mae = results.reference.removeprefix("the ").replace(" ", "_") + "_mae"
     labelled = table.rename(columns={"persistence_mae": reference_mae})
-    csv_path = write_text(out / "results.csv", as_csv(labelled))
-    write_text(out / "costs.csv", as_csv(costs))
+    write_text(draft / "results.csv", as_csv(labelled))
+    write_text(draft / "costs.csv", as_csv(costs))
     ranking = rank_models(results.cells)
-    write_text(out / "ranking.csv", as_csv(ranking))
+    write_text(draft / "ranking.csv", as_csv(ranking))
     views = horizon_views(results, table, ranking)
-    write_text(out / "ranking.tex", as_latex([tables.for_paper(view) for view in views]))
+    write_text(draft / "ranking.tex", as_latex([tables.for_paper(view) for view in views]))
 
     page = render_page(
         "fieldcast.studies.report",
         "study.html.j2",
         results.title,
-        write_figures(views, out / "study-figures"),
+        write_figures(views, draft / "study-figures"),
         results=results,
         table=table,
         costs=costs,
@@ -59,4 +67,8 @@ def write_study_report(results: StudyResults, out: Path) -> StudyReport:
         *tables.boards(results.costs),
         *tables.failures(table, brief=True),
     ]
-    return StudyReport(labelled, ranking, summary, write_text(out / "report.html", page), csv_path)
+    write_text(draft / "report.html", page)
+    failed = failures(results.cells, results.costs)
+    return StudyReport(
+        labelled, ranking, summary, out / "report.html", out / "results.csv", results.notes, failed
+    )
