@@ -28,6 +28,12 @@ class Joined:
     causal: pd.DataFrame  # a row holds only what was known at the end of its day
     season: pd.DataFrame  # looks ahead
     observed: dict[Layer, pd.Series]  # by day, before any filling
+    fresh: pd.DataFrame  # the inputs of `causal`, each only on the day on which an observation became known
+
+    @property
+    def readings(self) -> pd.DataFrame:
+        """`causal` with the copies set apart, so that no forecast is scored against them."""
+        return self.causal.assign(**self.fresh).join(self.causal[self.fresh.columns].add_suffix("_held"))
 
 
 def join(
@@ -48,7 +54,7 @@ def join(
     days = _calendar(dates)
     # A harvest is a target, and would be no input to a forecast.
     causal = station.drop(columns=["yield", "red", "nir"], errors="ignore").reindex(days)
-    season = causal.copy()
+    season, fresh = causal.copy(), pd.DataFrame(index=days)
     for column in season.columns.difference([*_NOT_INTERPOLATED, *INPUTS]):
         season[column] = interpolated(causal[column], days)
     for name in INPUTS:
@@ -61,6 +67,7 @@ def join(
             if delay and name not in options.delay:
                 notes.append(f"{name} is taken as known {delay} day(s) after its date (--delay {name}=DAYS).")
             causal[name] = carried_forward(observed[name], days, delay, options.hold_days)
+            fresh[name] = carried_forward(observed[name], days, delay, 0)
             season[name] = interpolated(observed[name], days)
     for table, centred in ((causal, False), (season, True)):
         if "ndvi" in observed:
@@ -68,7 +75,7 @@ def join(
             table["ndvi_7d"] = means.where(table.ndvi.notna())
         if terrain:
             table[["elevation", "slope", "aspect"]] = terrain.elevation, terrain.slope, terrain.aspect
-    return Joined(causal, season, observed)
+    return Joined(causal, season, observed, fresh)
 
 
 def _by_day(values: pd.Series) -> pd.Series:

@@ -49,12 +49,16 @@ def read_layer(name: Layer, options: FarmOptions, reading: ReadOptions, notes: l
     """By time, with NaN for no data."""
     paths, part = _files(options.layer[name])
     coding = coding_of(name, options)
-    if not any(path.suffix.lower() in DRIVERS for path in paths):
+    if not is_raster(options.layer[name]):
         table = _read_table(paths, name, part or name, reading, notes)
         return pd.Series(coding.decode(table.values[name]), local_times(table))
     point, dates = point_of(options), [date_in_name(path) for path in paths]
     values = [read_patch(path, point, coding, part).middle for path in paths]
     return pd.Series(values, pd.DatetimeIndex(dates).as_unit("s")).sort_index()
+
+
+def is_raster(layer: Path) -> bool:
+    return any(path.suffix.lower() in DRIVERS for path in _files(layer)[0])
 
 
 def date_in_name(path: Path) -> datetime:

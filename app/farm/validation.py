@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from fieldcast.studies.cells import metered_learning
-from fieldcast.studies.grid import package_versions
 from fieldcast.studies.meters import latency_us
 from fieldcast.studies.report.tidy import score_table
 from fieldcast.studies.results import Cell, CellResult, TargetForecasts
@@ -32,7 +31,7 @@ class Sample:
 
 def plan_folds(sample: Sample, scenario: str, model: str, station: str, seed: int) -> list[Batch]:
     numbers = hashlib.sha256(np.column_stack([sample.features, sample.target]).tobytes()).hexdigest()
-    key = partial(key_of, package_versions(), numbers, list(sample.features), sample.target.name)
+    key = partial(key_of, numbers, list(sample.features), sample.target.name)
     cells = [Cell(station, fold, seed, scenario, 0, 0, 1, "clean", 0, model) for fold in range(FOLDS)]
     return [
         Batch(sample, (Step(key(asdict(cell)), partial(score_fold, cell), CellResult(cell)),))
@@ -68,7 +67,7 @@ def pooled_scores(cells: list[CellResult]) -> pd.DataFrame:
         groups.setdefault(replace(result.cell, fold=0), []).append(result)
     pooled = []
     for cell, folds in groups.items():
-        if not any(fold.error for fold in folds):
+        if not any(fold.failure for fold in folds):
             (name,) = folds[0].targets
             runs = [fold.targets[name] for fold in folds]
             series = np.hstack([(run.truth, run.forecast, run.persistence) for run in runs])

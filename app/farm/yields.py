@@ -13,10 +13,10 @@ from fieldcast.forecaster.errors import InputError
 from fieldcast.progress import StartBar
 from fieldcast.settings import Settings
 from fieldcast.studies.report.tidy import CLEAN
-from fieldcast.studies.results import CellResult, StudyResults
+from fieldcast.studies.results import CellResult, StudyResults, failures
 from fieldcast.studies.runner import run_batches
 from fieldcast.studies.store import Store
-from fieldcast.studies.studying import CELLS_FOLDER, failures
+from fieldcast.studies.studying import CELLS_FOLDER
 
 MIN_ROWS = 3 * FOLDS
 _WEATHER = ("temperature", "humidity", "rain_rate")
@@ -52,7 +52,10 @@ def harvest_sample(joined: Joined, settings: Settings, notes: list[str]) -> Samp
 def proxy_sample(joined: Joined, settings: Settings, sigma: float) -> Sample:
     formula = proxy.proxy_yield(joined.causal, settings)
     target = proxy.members(formula, 1, sigma, settings, settings.seed)[0].dropna().rename("proxy_yield")
-    features = joined.causal.loc[target.index, proxy.needed_inputs(settings)]
+    needed = proxy.needed_inputs(settings)
+    # A day without a new observation only repeats the one before it.
+    target = target[joined.fresh.filter(needed).notna().any(axis="columns")]
+    features = joined.causal.loc[target.index, needed]
     return Sample(features.loc[:, features.nunique() > 1], target)
 
 
@@ -70,7 +73,7 @@ def study_yield(
         told = [proxy.CAVEAT, proxy.formula_text(settings), *told]
         if len(sample.target) < MIN_ROWS or sample.features.empty:
             notes.append(
-                f"No model of the proxy: it needs {MIN_ROWS} days with all inputs, and one that varies."
+                f"No model of the proxy: it needs {MIN_ROWS} days with all inputs, on which one changes."
             )
             return None
     runs = [(sample, CLEAN, model) for model in dict.fromkeys(settings.learner)]

@@ -59,3 +59,58 @@ def test_absent_inputs_are_named(station, tmp_path, capsys):
     printed = capsys.readouterr().out
     assert "there is no ndvi, soil_moisture, precipitable_water" in printed
     assert "the log has no wind_direction" in printed
+
+
+@pytest.fixture
+def composites(station, tmp_path):
+    """NDVI every 16 days."""
+    table = station.assign(ndvi=station.soil * 2)[["date", "ndvi"]][::16]
+    table.to_csv(tmp_path / "ndvi.csv", index=False)
+    return {"ndvi": tmp_path / "ndvi.csv"}
+
+
+def test_train_is_not_scored_against_carried_values(station, composites, tmp_path):
+    station.loc[360:379, "soil"] = np.nan
+    report = fieldcast.agro(station, out=tmp_path, columns=COLUMNS, layer=composites, wind=False)
+    written = pd.read_csv(tmp_path / "joined.csv")
+    assert (written.ndvi.count(), written.soil_moisture.count()) == (24, 380)
+    assert (written.ndvi_held.count(), written.soil_moisture_held.count()) == (384, 400)
+    assert any(note.startswith("ndvi is no channel") for note in report.notes)
+    bundle = fieldcast.train(config=tmp_path / "joined.toml", model="ridge")
+    inputs = {channel.name for channel in bundle.forecaster.front_end.inputs}
+    assert inputs == {"temperature", "wind_speed", "wind_direction", "lst", "soil_moisture"}
+
+
+def test_the_proxy_is_not_scored_on_days_that_repeat_the_one_before(station, composites, tmp_path):
+    constant = {"lst": 20, "soil_moisture": 0.3, "precipitable_water": 2}
+    given = {"layer": composites, "constant": constant, "learner": "paper-gb", "sweep": [], "jobs": 1}
+    assert fieldcast.agro(station, out=tmp_path, wind=False, **given).scores.rows.item() == 24
+
+
+@pytest.mark.parametrize(
+    ("given", "idle"),
+    [
+        ({"sigma": 0.2, "season_days": 30}, "sigma, season_days"),
+        ({"learner": "agro-rf", "wind": False}, "learner"),
+        ({"scale": {"ndvi": 0.0001}}, "scale.ndvi"),
+        ({"delay": {"lst": 3}, "constant": {"lst": 20}}, "delay.lst"),
+        ({"hold_days": 5}, "hold_days"),
+        ({"latitude": 50, "longitude": 10}, "latitude, longitude"),
+        ({"columns": {"yield": "soil"}, "members": 10}, "members"),
+    ],
+)
+def test_a_setting_without_its_inputs_is_refused(station, tmp_path, given, idle):
+    with pytest.raises(fieldcast.InputError, match=f"^{idle} would have no effect"):
+        fieldcast.agro(station, out=tmp_path / "out", **given)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_run_leaves_nothing_of_the_one_before_but_the_users_files(station, tmp_path):
+    def run(out, **given):
+        fieldcast.agro(station[:60], out=tmp_path / out, columns=COLUMNS, wind=False, **given)
+        return {path.relative_to(tmp_path / out).as_posix() for path in (tmp_path / out).rglob("*")}
+
+    first = run("reused", constant={"ndvi": 0.6, "precipitable_water": 2}, learner="paper-gb", jobs=1)
+    assert {"ensemble.csv", "sweep.csv", "yield/report.html", "yield/cells"} <= first
+    (tmp_path / "reused/notes.txt").write_text("mine")
+    assert run("reused") == run("fresh") | {"notes.txt"}
