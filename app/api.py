@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fieldcast.forecaster.bundle import Bundle, load_bundle
+from fieldcast.forecaster.bundle import SUFFIX, Bundle, load_bundle
 from fieldcast.forecaster.errors import InputError
 from fieldcast.forecaster.files import check_writable, replacing, sole_use
 from fieldcast.hil.doctor import ToolCheck, check_tools
@@ -26,6 +26,7 @@ __all__ = ["Bundle", "Report", "load_bundle"]
 # Each function imports its own stage: scikit-learn and pandas take a second to load, and few need them.
 Place = str | Path
 FORECASTS_FILE = "forecasts.csv"
+_REPORT_FILES = ("report.html", "report.json", "junit.xml")
 
 
 def run(
@@ -40,7 +41,14 @@ def run(
     from fieldcast.pipeline import run_all
 
     with sole_use(Path(out)):
-        return run_all(data, gather("run", settings, config), Path(out), bar)
+        gathered = gather("run", settings, config)
+        check_writable(Path(out), *_REPORT_FILES, *_bundle_files(gathered))
+        return run_all(data, gathered, Path(out), bar)
+
+
+def _bundle_files(settings: Settings) -> list[str]:
+    networks = [f"{model}.tflite" for model in settings.model if "lstm" in model]
+    return [*(model + SUFFIX for model in settings.model), *networks]
 
 
 def inspect(data: Data = None, *, config: Place | None = None, **settings: Any) -> "StationLog":
@@ -69,7 +77,7 @@ def train_each(data: Data, settings: Settings, out: Place | None, bar: StartBar)
     for model in settings.model:
         get_model(model)
     if out is not None:
-        check_writable(Path(out))
+        check_writable(Path(out), *_bundle_files(settings))
     trainer = Trainer(load_log(data, settings)[0], settings, bar)
     bundles = [trainer.train(model).shipped for model in settings.model]
     if out is not None:
@@ -105,9 +113,11 @@ def build_within_budget(
     """If a fallback has to ship, it is saved in `out` too, and that path is returned."""
     from fieldcast.budgets import confirmed
     from fieldcast.field_apps import build_node, build_valve, sensors_for
+    from fieldcast.hil.build import check_buildable
     from fieldcast.shipping import one_target
 
     target = one_target(settings)
+    check_buildable(out)
     if settings.app == "valve":
         return build_valve(target.board, out), None
     if source is None:
@@ -160,6 +170,7 @@ def replay(
     from fieldcast.pipeline import replay_bundle
 
     with sole_use(Path(out)):
+        check_writable(Path(out), *_REPORT_FILES)
         return replay_bundle(as_bundle(bundle), data, gather("hil", settings, config), Path(out), bar)
 
 
@@ -175,12 +186,14 @@ def predict(
     from fieldcast.predicting import forecast_table
 
     model = as_bundle(bundle)
+    if out is not None:
+        check_writable(Path(out), FORECASTS_FILE)
     log, _ = load_log(data, gather("predict", settings, config))
     table = forecast_table(model, log)
     table.attrs["assumptions"] = log.assumptions
     if out is not None:
         with replacing(Path(out) / FORECASTS_FILE) as draft:
-            table.to_csv(draft)
+            table.to_csv(draft, lineterminator="\n")
     return table
 
 

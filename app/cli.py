@@ -1,6 +1,7 @@
 """The command line: its arguments, made from the settings, and its exit codes."""
 
 import argparse
+import io
 import sys
 import typing
 from collections.abc import Sequence
@@ -9,12 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from fieldcast import gateway_command
-from fieldcast.forecaster.errors import FieldcastError
+from fieldcast.forecaster.errors import FieldcastError, is_out_of_memory
+from fieldcast.hil.system import require_linux
 from fieldcast.settings import ACCEPTED, CONFIG_FILE, READING, Settings
 from fieldcast.trainer.reader.options import ReadOptions
 
 _FLAGS = {"columns": "column", "units": "unit", "limits": "limit"}
 _INTERRUPTED = 130
+_OUT_OF_MEMORY = (
+    "This computer ran out of memory. Close other programs, or use a shorter log or a smaller model."
+)
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,9 @@ _COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Redirected on Windows, it has a code page that lacks most letters of a log's headings.
+        sys.stdout.reconfigure(errors="backslashreplace")
     given = vars(_parser().parse_args(arguments))
     command = given.pop("command")
     if "config" in given and given["config"] is None and Path(CONFIG_FILE).is_file():
@@ -55,11 +63,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
         given["data"] = given["data"] or None
     try:
         if command == "gateway":
+            if given["demo"]:
+                require_linux("run the demo's emulated boards")
             return gateway_command.main(**given)
         from fieldcast import commands  # after parsing, so that --help is quick
 
         return getattr(commands, command)(**given)
-    except FieldcastError as error:
+    except Exception as error:
+        if is_out_of_memory(error):
+            print(f"fieldcast: {_OUT_OF_MEMORY}", file=sys.stderr)
+            return FieldcastError.exit_code
+        if not isinstance(error, FieldcastError):
+            raise
         print(f"fieldcast: {error}", file=sys.stderr)
         return error.exit_code
     except KeyboardInterrupt as interruption:

@@ -52,7 +52,7 @@ def describe(log: StationLog) -> list[Table]:
 
 def write_settings(log: StationLog, sources: Sequence[Path], out: Path) -> Path:
     """Beside an earlier settings file, never over it: it may have been edited."""
-    data = {"data": [os.path.relpath(source, out) for source in sources]} if sources else {}
+    data = {"data": [_seen_from(out, source) for source in sources]} if sources else {}
     text = _HEADER + tomli_w.dumps(
         data | {"log": log.resolved.model_dump(mode="json", exclude_defaults=True)}
     )
@@ -61,6 +61,12 @@ def write_settings(log: StationLog, sources: Sequence[Path], out: Path) -> Path:
         number += 1
         target = out / CONFIG_FILE.replace(".", f"-{number}.")
     return write_text(target, text)
+
+
+def _seen_from(folder: Path, source: Path) -> str:
+    """With forward slashes, which every system reads. No relative path leads to another Windows drive."""
+    same_drive = source.absolute().drive.lower() == folder.absolute().drive.lower()
+    return (Path(os.path.relpath(source, folder)) if same_drive else source.absolute()).as_posix()
 
 
 def write_plot(log: StationLog, out: Path) -> Path:

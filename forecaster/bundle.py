@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 
 from fieldcast.forecaster import quantise
 from fieldcast.forecaster.errors import CheckError, InputError
-from fieldcast.forecaster.files import replacing
+from fieldcast.forecaster.files import replacing, writing_folder
 from fieldcast.forecaster.forecaster import Forecaster
 from fieldcast.forecaster.schema import describe, rebuild
 from fieldcast.forecaster.vetting import holds_numbers, require, vet
@@ -25,6 +25,7 @@ FORMAT_VERSION = 1
 SUFFIX = ".fieldcast"
 MAX_UNPACKED_BYTES = 512 * 2**20
 _INDEX, _TFLITE = "bundle.json", "model.tflite"
+_UNIX = 3  # as a zip file names it
 _MODEL_NAME = re.compile(r"\w[\w+.-]{0,63}", re.ASCII)  # it becomes part of file names
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -150,18 +151,26 @@ class Bundle:
 
     def save_in(self, folder: Path) -> Path:
         """Under the model's name, with its .tflite beside it for other tools."""
-        if self.tflite:
-            with replacing(folder / f"{self.training.model}.tflite") as draft:
-                draft.write_bytes(self.tflite)
-        return self.save(folder / f"{self.training.model}{SUFFIX}")
+        name = self.training.model
+        with writing_folder(folder, owner=name + SUFFIX) as draft:
+            self._write(draft / f"{name}{SUFFIX}")
+            if self.tflite:
+                (draft / f"{name}.tflite").write_bytes(self.tflite)
+        return folder / f"{name}{SUFFIX}"
 
     def save(self, path: str | Path) -> Path:
-        with replacing(Path(path)) as draft, zipfile.ZipFile(draft, "w") as archive:
+        with replacing(Path(path)) as draft:
+            self._write(draft)
+        return Path(path)
+
+    def _write(self, path: Path) -> None:
+        with zipfile.ZipFile(path, "w") as archive:
             for number, bundle in enumerate((self, *self.fallbacks)):
                 for name, content in _members(bundle).items():
-                    # A bare ZipInfo has a fixed date, so the same bundle gives the same bytes.
-                    archive.writestr(zipfile.ZipInfo(_folder(number) + name), content, zipfile.ZIP_DEFLATED)
-        return Path(path)
+                    # With a fixed date and system, the same bundle gives the same bytes everywhere.
+                    member = zipfile.ZipInfo(_folder(number) + name)
+                    member.create_system = _UNIX
+                    archive.writestr(member, content, zipfile.ZIP_DEFLATED)
 
 
 def load_bundle(path: str | Path) -> Bundle:

@@ -3,7 +3,9 @@
 import hashlib
 import logging
 import os
+import shutil
 import tempfile
+import uuid
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -95,13 +97,12 @@ def _drafting(folder: Path, named: Path) -> Iterator[Path]:
     with _explaining(named):
         with _lock():
             absent = [path for path in (folder, *folder.parents) if not path.exists()]
-            folder.mkdir(parents=True, exist_ok=True)
-            scratch = tempfile.TemporaryDirectory(dir=folder, prefix=".writing-")
+            # Not from tempfile: on Windows, files would keep the private rights of such a folder.
+            (draft := folder / f".writing-{uuid.uuid4().hex[:12]}" / "new").mkdir(parents=True)
         try:
-            with scratch:
-                (draft := Path(scratch.name) / "new").mkdir()
-                yield draft
+            yield draft
         finally:
+            shutil.rmtree(draft.parent, ignore_errors=True)
             with _lock(), suppress(OSError):
                 for path in absent:
                     path.rmdir()
@@ -118,9 +119,11 @@ def _move_in(draft: Path, out: Path, owner: str) -> None:
         records = Records()
         earlier = records[out]
         changed = [name for name in new if fingerprint(out / name) != new[name]]
-        doubtful = _check(out, changed, records)
+        if owner == _NO_OWNER:
+            changed = [name for name in changed if not _only_grows(out / name, draft / name)]
+        doubtful = _check(out, changed, records) + unrecorded.stale_sources(out, new, records)
         stale = {e for e in earlier if e.owner == owner != _NO_OWNER and e.name not in new}
-        for name in {*doubtful, *unrecorded.stale_sources(out, new)}:
+        for name in doubtful:
             _set_aside(out, name)
         if doubtful:
             logging.getLogger(__name__).warning(
@@ -139,6 +142,14 @@ def _move_in(draft: Path, out: Path, owner: str) -> None:
         save_record(out, {e for e in earlier - stale if e.name not in new} | entries, draft.parent)
 
 
+def _only_grows(old: Path, new: Path) -> bool:
+    """Then nothing is lost: an empty file is filled, or an exported log gains readings."""
+    if old.is_symlink() or not old.is_file():
+        return False
+    with old.open("rb") as before, new.open("rb") as after:
+        return all(block == after.read(len(block)) for block in iter(lambda: before.read(2**20), b""))
+
+
 def _check(out: Path, names: Collection[str], records: Records) -> list[str]:
     """Refuses if one is a user's. Returns those that Fieldcast wrote with no record to rule out an edit."""
     doubtful, refusals = [], []
@@ -155,7 +166,7 @@ def _check(out: Path, names: Collection[str], records: Records) -> list[str]:
             continue
         elif known:
             refusals.append(f"{path} has changed since Fieldcast wrote it")
-        elif unrecorded.looks_ours(path):
+        elif unrecorded.looks_ours(path, records):
             doubtful.append(name)
         else:
             refusals.append(f"Fieldcast has no record of writing {path}")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fieldcast.forecaster.errors import CheckError, InputError, TooLargeError
-from fieldcast.forecaster.files import writing_folder
+from fieldcast.forecaster.files import check_writable, writing_folder
 from fieldcast.hil.boards import BOARDS, Board
 from fieldcast.hil.doctor import BUILD, require_tools
 from fieldcast.hil.footprint import Footprint, elf_footprint, largest_frame_bytes, linked_footprint
@@ -25,6 +25,7 @@ from fieldcast.hil.project import (
 )
 
 _ELF, _HEX, _RECORD = "firmware.elf", "firmware.hex", "firmware.json"
+_OWNER = "build"
 _ENTRY_POINTS = ("init", "step", "seal", "resume")
 # The replay app's own frames beneath a step, and the stack meter's guard.
 _APP_STACK_BYTES = 64
@@ -59,10 +60,16 @@ def build_firmware(library: Path, board: Board, out: Path) -> Firmware:
             f"Use --backend fixed, or one of these boards: {able}."
         )
     require_tools(board, BUILD)
+    check_buildable(out)
     with tempfile.TemporaryDirectory(prefix="fieldcast-") as folder:
         project = Path(folder)
         copy_sources(library, project)
         return publish(project, library, board, out, _compile(project, prefix, board))
+
+
+def check_buildable(out: Path) -> None:
+    """Refuses, before any compiling, a user's own project or their edits to an earlier build."""
+    check_writable(out, CONFIG, _RECORD, owner=_OWNER)
 
 
 def publish(project: Path, library: Path | None, board: Board, out: Path, sizes: dict[str, int]) -> Firmware:
@@ -159,6 +166,6 @@ def _move(project: Path, library: Path | None, board: Board, out: Path) -> None:
     names = [CONFIG, SOURCES, LIBRARY, *_images(board), _RECORD]
     if library and library.resolve() == (out / LIBRARY).resolve():
         names.remove(LIBRARY)
-    with writing_folder(out, "build") as draft:
+    with writing_folder(out, _OWNER) as draft:
         for name in names:
             shutil.move(project / name, draft / name)

@@ -11,6 +11,7 @@ from fieldcast.forecaster.errors import InputError, MissingToolError
 from fieldcast.hil.boards import BOARDS, Board
 from fieldcast.hil.paths import ARDUINO_CORE
 from fieldcast.hil.pio import require_downloads
+from fieldcast.hil.system import require_linux
 
 BUILD, EMULATE, FLASH = "build firmware", "emulate a board", "flash a board"
 
@@ -108,8 +109,11 @@ def require_tools(board: Board, purpose: str) -> None:
         raise InputError(f"The {board.title} exists only in the emulator, so it cannot be flashed.")
     if purpose == BUILD and not board.emulated:
         require_downloads(board)
+    if purpose == EMULATE:
+        require_linux(purpose)
     for tool in _tools_of(board):
         if tool.purpose == purpose and tool.find() is None:
+            require_linux(f"{purpose} for the {board.title}" if purpose == BUILD else purpose)
             raise MissingToolError(
                 f"{tool.name} is needed to {purpose}, and is not installed. Run: {tool.install}"
             )

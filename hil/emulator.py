@@ -6,7 +6,6 @@ import platform
 import select
 import subprocess
 import tempfile
-import tty
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -48,6 +47,8 @@ def _start_failure(log: IO[bytes]) -> CheckError:
 
 @contextmanager
 def _run_qemu(machine: Machine, elf: Path) -> Iterator[str]:
+    import tty  # Windows has none, and training imports this module.
+
     # The kernel ends QEMU with the thread that started it, even if this process is killed.
     command = ["setpriv", "--pdeathsig", "KILL", machine.program, *_QEMU_OPTIONS.split()]
     # The image goes by its bare name, as QEMU would split a path at its commas.

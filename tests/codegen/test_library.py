@@ -125,9 +125,13 @@ def test_an_export_replaces_an_earlier_one_but_never_a_users_files(bundles, tmp_
     again, fresh = (write_library(bundles["ridge"], tmp_path / name) for name in ("lib", "fresh"))
     assert contents(again) == contents(fresh)
     (again / "src" / "mine.c").write_text("int mine;")
-    with pytest.raises(InputError, match=r"mine\.c"):
-        write_library(bundles["hgb"], again)
-    assert (again / "src" / "mine.c").exists()
+    write_library(bundles["hgb"], again)
+    assert (again / "src" / "mine.c").read_text() == "int mine;"
+
+
+def test_the_manifest_has_the_url_that_arduino_lint_demands(bundles, tmp_path):
+    lines = (write_library(bundles["ridge"], tmp_path) / "library.properties").read_text().splitlines()
+    assert dict(line.split("=", 1) for line in lines)["url"].startswith("https://")
 
 
 @pytest.mark.parametrize("prefix", ["9lives", "a b", "x;", "string", "../up", "ok\n"])

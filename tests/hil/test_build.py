@@ -100,7 +100,7 @@ def test_builds_at_once_with_a_cold_cache_and_awkward_paths(probe_library, tmp_p
 
 def test_a_users_own_project_is_not_overwritten(probe_library, tmp_path):
     (tmp_path / "platformio.ini").write_text("mine")
-    with pytest.raises(InputError, match="not from an earlier build"):
+    with pytest.raises(InputError, match="no record of writing"):
         build_firmware(probe_library(), UNO, tmp_path)
     assert (tmp_path / "platformio.ini").read_text() == "mine"
 

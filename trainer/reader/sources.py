@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet
 from python_calamine import CalamineError, CalamineWorkbook
 
-from fieldcast.forecaster.errors import InputError
+from fieldcast.forecaster.errors import InputError, is_out_of_memory
 from fieldcast.trainer.reader.delimited import MAX_TEXT_BYTES, read_delimited
 from fieldcast.trainer.reader.layout import HEAD_ROWS, Layout, Row, find_data, find_layout, holds_readings
 from fieldcast.trainer.reader.names import names_a_channel
@@ -56,6 +56,8 @@ def load_table(source: Source, options: ReadOptions, notes: list[str]) -> Table:
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         except _DAMAGE as error:
+            if is_out_of_memory(error):
+                raise MemoryError(f"while reading {path}") from error
             raise InputError(f"{path} is damaged or cut short: {error}") from error
         except (OSError, UnicodeError) as error:
             raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
