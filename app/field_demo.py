@@ -9,6 +9,7 @@ from pathlib import Path
 from fieldcast import api
 from fieldcast.field_coordinator import Coordinator
 from fieldcast.field_world import Air, Node, World, replaying
+from fieldcast.forecaster.errors import InputError
 from fieldcast.forecaster.frontend import DAY_S
 from fieldcast.gateway.service import Gateway
 from fieldcast.gateway.settings import GatewaySettings
@@ -23,11 +24,16 @@ LAG_S = 14 * DAY_S  # the second node replays the sample from this much later
 SPEED = 120  # after its first day, the demo runs this much faster than life
 TICK_S = 30
 FAULTY_SHARE = 0.05
+_SETTINGS_USED = {"host", "http_port", "token"}
 
 
 @contextmanager
-def demo(settings: GatewaySettings) -> Iterator[tuple[Gateway, Callable[[float], None]]]:
-    """Yields the gateway, and a function that lets so many seconds pass. It has a database of its own."""
+def demo(
+    settings: GatewaySettings, database: Path | None = None
+) -> Iterator[tuple[Gateway, Callable[[float], None]]]:
+    """Yields the gateway, and a function that lets so many seconds pass. `database` must be new."""
+    if database and database.exists():
+        raise InputError(f"{database} exists, and the demo's readings are not real. Name a new file.")
     require_board(get_board("mega2560"), emulate=True, flash=False)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="fieldcast-")))
@@ -44,7 +50,7 @@ def demo(settings: GatewaySettings) -> Iterator[tuple[Gateway, Callable[[float],
         start = float(log.times[Blocks.of(len(log.times)).test.start])
         world = World(nodes, start, coordinator.exchange, Air(FAULTY_SHARE))
         own = {
-            "database": folder / "demo.sqlite",
+            "database": database or folder / "demo.sqlite",
             "port": coordinator.port,
             "timezone": "UTC",
             "names": {f"{ORCHARD:016x}": "Orchard", f"{MEADOW:016x}": "Meadow", f"{VALVE:016x}": "Valve"},
@@ -55,7 +61,7 @@ def demo(settings: GatewaySettings) -> Iterator[tuple[Gateway, Callable[[float],
                 "frost_protection": True,
             },
         }
-        served = settings.model_dump(include={"host", "http_port", "token"})
+        served = settings.model_dump(include=_SETTINGS_USED)
         gateway = stack.enter_context(
             Gateway(GatewaySettings.model_validate(served | own), lambda: world.now)
         )
@@ -68,10 +74,12 @@ def demo(settings: GatewaySettings) -> Iterator[tuple[Gateway, Callable[[float],
         yield gateway, let_pass
 
 
-def run_demo(settings: GatewaySettings) -> None:
+def run_demo(settings: GatewaySettings, database: Path | None) -> None:
     """Until it is interrupted."""
+    if others := sorted(settings.model_fields_set - _SETTINGS_USED - {"database"}):
+        show(f"The demo has its own {', '.join(others)}, and leaves those of the settings file alone.")
     show("Training on the sample and building the firmware...")
-    with demo(settings) as (gateway, let_pass):
+    with demo(settings, database) as (gateway, let_pass):
         show(f"The page is at {gateway.url} and its token is {gateway.token}\nCtrl-C ends the demo.")
         let_pass(DAY_S)
         while True:

@@ -24,6 +24,7 @@ _FLAGS = {
     "host": ("ADDRESS", "where the page listens"),
     "http_port": ("NUMBER", "the page's port; 0 takes a free one"),
 }
+_FLAGS_OF = {"demo": {"database", "host", "http_port"}, "export": {"database"}, "converter": set[str]()}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,6 +55,9 @@ def main(
     settings = read_settings(config, given)
     if node and not export:
         raise InputError("--node goes with --export.")
+    for mode, is_chosen in {"demo": demo, "export": export, "converter": converter}.items():
+        if is_chosen and (unused := sorted(given.keys() - _FLAGS_OF[mode])):
+            raise InputError(f"--{unused[0].replace('_', '-')} does not go with --{mode}.")
     if export:
         from fieldcast.gateway.export import export_log
 
@@ -64,7 +68,7 @@ def main(
     if demo:
         from fieldcast.field_demo import run_demo
 
-        run_demo(settings)
+        run_demo(settings, settings.database if "database" in given else None)
     elif converter:
         _write_converter(settings, Path(converter))
     else:
@@ -113,6 +117,8 @@ def _serve(settings: GatewaySettings) -> None:
     from fieldcast.gateway.web import token_path
 
     logging.basicConfig(format="%(asctime)s %(message)s")
+    if "baud" in settings.model_fields_set and not settings.port:
+        raise InputError("baud has no effect without port.")
     if not (settings.port or settings.uses_zigbee2mqtt or settings.database.exists()):
         raise InputError(
             "The gateway has no radio. Give --port, set gateway.mqtt.zigbee2mqtt, or try --demo."

@@ -11,6 +11,7 @@ from fieldcast.forecaster.channels import CHANNELS
 from fieldcast.forecaster.frontend import DAY_S
 from fieldcast.forecaster.zigbee import QUANTITIES
 from fieldcast.gateway import charts, skill, wording
+from fieldcast.gateway.doubts import doubts
 from fieldcast.gateway.irrigation import Irrigation
 from fieldcast.gateway.records import Node, StoredForecast, StoredReading
 from fieldcast.gateway.settings import GatewaySettings
@@ -28,6 +29,7 @@ class Row:
     name: str
     reading: StoredReading | None
     forecasts: dict[str, StoredForecast]  # at the shortest horizon
+    doubts: dict[str, str]
     is_silent: bool
 
 
@@ -36,6 +38,7 @@ class Page:
     settings: GatewaySettings
     store: Store
     clock: Callable[[], float]
+    is_clock_behind: Callable[[], bool]
     irrigation: Irrigation | None
     links: Callable[[], dict[str, bool]]
     counts: Mapping[str, int]
@@ -47,6 +50,7 @@ class Page:
         chosen = sensors.get(address or (rule.sensor if rule else "")) or next(iter(sensors.values()), None)
         return {
             "now": now,
+            "is_clock_behind": self.is_clock_behind(),
             "rows": rows,
             "chosen": chosen,
             "days": days,
@@ -69,7 +73,9 @@ class Page:
         forecasts = {made.quantity: made for made in reversed(self.store.latest_forecasts(node.address))}
         patience = 3 * node.health.cadence_s if node.health and node.health.cadence_s else SILENT_S
         reading = self.store.latest_reading(node.address)
-        return Row(node, self.settings.name_of(node.address), reading, forecasts, now - node.heard > patience)
+        doubted = doubts(self.store, node.address, reading) if reading else {}
+        is_silent = abs(now - node.heard) > patience  # also if a clock that was ahead heard it last
+        return Row(node, self.settings.name_of(node.address), reading, forecasts, doubted, is_silent)
 
     def _detail(self, address: str, end: int, days: int) -> dict[str, Any]:
         since = max(end - days * DAY_S, self.store.time_of_latest(address, MAX_READINGS))

@@ -6,15 +6,18 @@ from typing import get_args
 
 from fieldcast.forecaster.frontend import DAY_S
 from fieldcast.forecaster.outputs import CHANCES
+from fieldcast.gateway.doubts import STUCK_S, doubts
+from fieldcast.gateway.records import StoredReading
 from fieldcast.gateway.settings import IrrigationSettings, Weekday
 from fieldcast.gateway.store import Store
 from fieldcast.gateway.wording import amount, label
 
+RAINY_HUMIDITY = 90  # at or above this, only a working gauge can tell that it is not raining
 _ROUNDING_S = 1  # readings are stored at the nearest second
 
 
 class UntrustedError(Exception):
-    """A forecast that the rule needs is absent, stale or from a dead sensor."""
+    """A forecast that the rule needs is absent, stale or from a dead or stuck sensor."""
 
 
 def latest_start(rule: IrrigationSettings, now: float, zone: tzinfo | None) -> float | None:
@@ -32,7 +35,8 @@ def latest_start(rule: IrrigationSettings, now: float, zone: tzinfo | None) -> f
 class Outlook:
     """What the rule's sensor node has said in the last day. Each answer may raise UntrustedError."""
 
-    def __init__(self, store: Store, rule: IrrigationSettings, now: float) -> None:
+    def __init__(self, store: Store, rule: IrrigationSettings, now: float, *, allow_stuck: bool) -> None:
+        self._store, self._allow_stuck = store, allow_stuck
         self._rule, self._fresh_since = rule, now - 60 * rule.max_age_minutes
         self._readings = store.readings(rule.sensor, now - DAY_S, now + _ROUNDING_S)
         forecasts = store.forecasts(rule.sensor, now - DAY_S, now + _ROUNDING_S)
@@ -56,12 +60,17 @@ class Outlook:
         for name, limit in (("rain", rule.skip_rain_chance), ("rain_rate", rule.skip_rain_rate)):
             if self._is_forecast(name) and (value := max(self._ahead(name))) >= limit:
                 return _forecast_of(name, value, "at or above", limit)
-        if (fallen := self._rain_fallen()) >= rule.skip_rain_fallen:
+        if (fallen := rain_fallen(self._readings)) >= rule.skip_rain_fallen:
             return f"{fallen:g} mm of rain fell in the last day"
+        humidity = self._readings[-1].possible("humidity") or 0
+        if humidity >= RAINY_HUMIDITY and (doubt := self._doubt("rain_rate")):
+            raise UntrustedError(f"the humidity is {amount('humidity', humidity)}, and {doubt}")
         return None
 
     def summary(self) -> str:
         rain = "no rain is forecast" if self._is_forecast("rain_rate") else "the node does not forecast rain"
+        if doubt := self._doubt("rain_rate"):
+            rain = f"rain is unknown: {doubt}"
         return (
             f"the forecast temperature is {amount('temperature', self._ahead('temperature')[0])} and {rain}"
         )
@@ -82,6 +91,8 @@ class Outlook:
         channel = CHANCES.get(quantity, quantity)
         if None in fresh or not self._is_alive(channel):
             raise UntrustedError(f"the {label(channel)} sensor gives no valid reading")
+        if channel in STUCK_S and not self._allow_stuck and (doubt := self._doubt(channel)):
+            raise UntrustedError(doubt)
         return [value for value in fresh if value is not None]
 
     def _is_alive(self, channel: str) -> bool:
@@ -91,10 +102,24 @@ class Outlook:
             recent = recent[-1:]
         return any(reading.possible(channel) is not None for reading in recent)
 
-    def _rain_fallen(self) -> float:
-        totals = [reading.rain_mm for reading in self._readings if reading.rain_mm is not None]
-        # The counter starts again from 0 when the node loses power.
-        return round(sum(new - old if new >= old else new for old, new in pairwise(totals)), 2)
+    def _doubt(self, channel: str) -> str | None:
+        latest = next((each for each in reversed(self._readings) if channel in each.values), None)
+        return doubts(self._store, self._rule.sensor, latest).get(channel) if latest else None
+
+
+def rain_fallen(readings: list[StoredReading]) -> float:
+    """In mm. The node's numbers give the order, since the times of late readings are estimates."""
+    runs: list[dict[tuple[int, int], float]] = []
+    for reading in readings:
+        if reading.rain_mm is not None:
+            number = reading.boot, reading.sequence
+            # An erased node numbers its readings from the start again.
+            if not runs or number in runs[-1] or number < next(iter(runs[-1])):
+                runs.append({})
+            runs[-1][number] = reading.rain_mm
+    steps = (step for run in runs for step in pairwise(run[number] for number in sorted(run)))
+    # The counter starts again from 0 when the node loses power.
+    return round(sum(new - old if new >= old else new for old, new in steps), 2)
 
 
 def _forecast_of(quantity: str, value: float, relation: str, limit: float) -> str:

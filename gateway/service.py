@@ -9,11 +9,16 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Self
 
+from filelock import BaseFileLock, FileLock, Timeout
+
+from fieldcast.forecaster.errors import InputError
 from fieldcast.forecaster.zigbee import FIELDCAST_CLUSTER
 from fieldcast.gateway import wire
 from fieldcast.gateway.broker import Broker
+from fieldcast.gateway.clock import ClockCheck
 from fieldcast.gateway.forecasting import StandIn
 from fieldcast.gateway.irrigation import Irrigation
 from fieldcast.gateway.page import Page
@@ -49,13 +54,25 @@ class Gateway:
     def __enter__(self) -> Self:
         settings = self.settings
         with ExitStack() as stack:
+            stack.callback(_claim(settings.database).release)
             self.store = stack.enter_context(closing(Store(settings.database)))
+            self._clock_check = ClockCheck(self.store, self._clock())
+            if self._is_clock_behind():
+                _log.warning("This computer's clock is behind. Readings wait on their nodes until it is set.")
             self.token = load_token(settings)
             if settings.irrigation:
                 self.irrigation = Irrigation(
                     settings.irrigation, settings.zone, self.store, self._send, self._clock
                 )
-            page = Page(settings, self.store, self._clock, self.irrigation, self.links, self.counts)
+            page = Page(
+                settings,
+                self.store,
+                self._clock,
+                self._is_clock_behind,
+                self.irrigation,
+                self.links,
+                self.counts,
+            )
             app = make_app(page, self.irrigation, self.token, settings.host)
             self.url = stack.enter_context(serving(app, settings.host, settings.http_port))
             self._connect(stack)
@@ -72,8 +89,9 @@ class Gateway:
 
     def tick(self) -> None:
         """Forecasts for the nodes that send none, then runs the irrigation rule once."""
+        is_clock_behind = self._is_clock_behind()
         try:
-            if self._stand_in:
+            if self._stand_in and not is_clock_behind:
                 with self._forecasting:
                     now = self._clock()
                     for node in self.store.nodes():
@@ -81,7 +99,7 @@ class Gateway:
                             self._publish(node.address)
         finally:
             if self.irrigation:
-                self.irrigation.tick()
+                self.irrigation.tick(is_clock_behind=is_clock_behind)
 
     def receive(self, address: str, cluster: int, payload: bytes) -> None:
         """Takes one ZCL frame from a node. Nothing in it can raise."""
@@ -119,6 +137,10 @@ class Gateway:
         self.counts["received"] += 1
 
     def _record(self, address: str, message: wire.Message, now: float) -> None:
+        if self.irrigation and isinstance(message, wire.ValveReport):
+            self.irrigation.hear(address, message.is_open)
+        if self._clock_check.is_behind(now):  # without a receipt, the node keeps its reading and its time
+            raise RefusedError("the clock is behind")
         match message:
             case wire.Reading(boot, sequence):
                 self.counts["repeated"] += not self.store.add_reading(address, message, now)
@@ -133,8 +155,6 @@ class Gateway:
             case wire.StandardReport():
                 self.store.add_standard(address, message, now)
             case wire.ValveReport(is_open):
-                if self.irrigation:
-                    self.irrigation.hear(address, is_open)
                 self.store.set_valve(address, is_open, now)
 
     def _send(self, address: str, cluster: int, payload: bytes) -> None:
@@ -144,6 +164,9 @@ class Gateway:
     def _publish(self, address: str) -> None:
         if self._publisher:
             self._publisher.publish(address)
+
+    def _is_clock_behind(self) -> bool:
+        return self._clock_check.is_behind(self._clock())
 
     def _count_damage(self) -> None:
         self.counts["malformed"] += 1
@@ -165,3 +188,15 @@ class Gateway:
                 self.tick()
             except Exception:  # the next tick may have to close the valve
                 _log.exception("A tick failed")
+
+
+def _claim(database: Path) -> BaseFileLock:
+    """Two gateways would undo each other's orders. The system frees the lock however its holder ends."""
+    lock = FileLock(f"{database.resolve()}.lock", blocking=False, thread_local=False)
+    try:
+        lock.acquire()
+    except Timeout as error:
+        raise InputError(f"Another gateway is running on {database}. Stop that one first.") from error
+    except OSError as error:
+        raise InputError(f"Cannot use {database} as the gateway's database: {error.strerror}.") from error
+    return lock

@@ -3,10 +3,18 @@
 import re
 from datetime import time
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 MAX_NODES = 1000
@@ -44,6 +52,12 @@ Percent = Annotated[float, Field(gt=0, le=100)]
 class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    def refuse_without(self, needed: str, *names: str) -> None:
+        """Keys that would do nothing. Writing `needed` out, even as off, shows that this is meant."""
+        given = [name for name in names if name in self.model_fields_set]
+        if given and needed not in self.model_fields_set:
+            raise ValueError(f"{given[0]} has no effect without {needed}")
+
 
 class MqttSettings(_Table):
     host: str = Field("127.0.0.1", min_length=1)
@@ -55,6 +69,11 @@ class MqttSettings(_Table):
     discovery: bool = True
     discovery_topic: Topic = "homeassistant"
     zigbee2mqtt: Topic | None = None  # its base topic; setting this makes it a source of frames
+
+    @model_validator(mode="after")
+    def _takes_effect(self) -> Self:
+        self.refuse_without("username", "password")
+        return self
 
 
 class IrrigationSettings(_Table):
@@ -74,6 +93,20 @@ class IrrigationSettings(_Table):
     frost_temperature: float = Field(0.5, le=10)
     frost_minutes: Minutes = 20
     max_age_minutes: float = Field(30, ge=1, le=360)
+    max_daily_minutes: float = Field(16 * 60, ge=1, le=23 * 60)  # a winter night's frost fits
+
+    @model_validator(mode="after")
+    def _takes_effect(self) -> Self:
+        self.refuse_without("frost_protection", "frost_chance", "frost_temperature", "frost_minutes")
+        self.refuse_without(
+            "times",
+            *("days", "minutes", "min_temperature", "max_humidity", "max_wind_speed"),
+            *("skip_rain_chance", "skip_rain_rate", "skip_rain_fallen"),
+        )
+        runs = self.minutes if self.times else 0, self.frost_minutes if self.frost_protection else 0
+        if max(runs) > self.max_daily_minutes:
+            raise ValueError(f"a run of {max(runs):g} min does not fit max_daily_minutes")
+        return self
 
 
 class GatewaySettings(_Table):

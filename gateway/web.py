@@ -5,6 +5,7 @@ import ipaddress
 import logging
 import secrets
 import socket
+import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +15,8 @@ from urllib.parse import urlsplit
 
 from flask import Flask, Response, abort, render_template, request
 from waitress import wasyncore
-from waitress.server import create_server
+from waitress.server import TcpWSGIServer
+from waitress.task import ThreadedTaskDispatcher
 from werkzeug.exceptions import HTTPException
 
 from fieldcast.forecaster.errors import InputError
@@ -24,7 +26,9 @@ from fieldcast.gateway.page import SPANS_DAYS, Page
 from fieldcast.gateway.settings import GatewaySettings
 
 MAX_BODY_BYTES = 256
+MAX_CONNECTIONS = 100
 MIN_TOKEN_LENGTH = 16
+VALVE_PATH = "/valve"
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -82,7 +86,7 @@ def make_app(page: Page, irrigation: Irrigation | None, token: str, host: str) -
             abort(400, f"days is one of {', '.join(map(str, SPANS_DAYS))}.")
         return render_template("page.html.j2", **page.view(request.args.get("node"), int(days)))
 
-    @app.post("/valve")
+    @app.post(VALVE_PATH)
     def command() -> dict[str, Any]:
         if not hmac.compare_digest(
             request.headers.get("Authorization", "").encode(), f"Bearer {token}".encode()
@@ -100,9 +104,37 @@ def make_app(page: Page, irrigation: Irrigation | None, token: str, host: str) -
                     abort(400, 'Send {"action": "open", "minutes": 10} or {"action": "close"}.')
         except InputError as error:
             abort(400, str(error))
+        except sqlite3.Error as error:
+            abort(503, f"Not opened, since the order cannot be stored: {error}.")
         return {"until": irrigation.order.until}
 
     return app
+
+
+class _Server(TcpWSGIServer):
+    """A valve command always gets a connection, and never queues behind requests for the page."""
+
+    def __init__(self, app: Flask, channels: dict[int, Any], listener: socket.socket) -> None:
+        self.valve_workers = ThreadedTaskDispatcher()
+        self.valve_workers.set_thread_count(4)
+        super().__init__(
+            app,
+            channels,
+            _sock=listener,
+            bind_socket=False,
+            sockinfo=(listener.family, listener.type, listener.proto, listener.getsockname()),
+            connection_limit=2 * MAX_CONNECTIONS,  # where waitress would stop accepting
+            max_request_body_size=MAX_BODY_BYTES,
+        )
+
+    def handle_accept(self) -> None:
+        super().handle_accept()
+        if len(self.active_channels) > MAX_CONNECTIONS:
+            next(iter(self.active_channels.values())).handle_close()  # the oldest
+
+    def add_task(self, task: Any) -> None:
+        is_command = getattr(task.requests[0], "path", None) == VALVE_PATH  # a malformed one has no path
+        (self.valve_workers if is_command else self.task_dispatcher).add_task(task)
 
 
 @contextmanager
@@ -117,13 +149,14 @@ def serving(app: Flask, host: str, port: int) -> Iterator[str]:
         ) from error
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request has to wait
     channels: dict[int, Any] = {}
-    server = create_server(app, channels, sockets=[listener], max_request_body_size=MAX_BODY_BYTES)
+    server = _Server(app, channels, listener)
     thread = threading.Thread(target=server.run, name="page", daemon=True)
     thread.start()
     try:
         yield f"http://{f'[{host}]' if is_six else host}:{listener.getsockname()[1]}/"
     finally:
         server.task_dispatcher.shutdown()
+        server.valve_workers.shutdown()
         # Its loop ends when no channel is left, and only its own thread may close them.
         server.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
         thread.join()

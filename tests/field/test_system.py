@@ -17,7 +17,7 @@ from support.logs import sample_log
 import fieldcast
 from fieldcast.cli import main
 from fieldcast.field_coordinator import Coordinator
-from fieldcast.field_demo import demo
+from fieldcast.field_demo import ORCHARD, demo
 from fieldcast.field_world import Air, World
 from fieldcast.gateway.settings import GatewaySettings
 
@@ -123,12 +123,17 @@ def test_no_reading_is_lost_or_doubled_and_the_valve_closes_on_time(power_up, tm
     assert fieldcast.train("log.csv", model="ridge").forecaster.front_end.cadence_s == 600
 
 
-def test_the_demo_fills_the_page():
-    with demo(GatewaySettings(http_port=0)) as (gateway, let_pass), sync_playwright() as playwright:
+def test_the_demo_fills_the_page_and_the_database_it_is_given(tmp_path):
+    database = tmp_path / "kept.sqlite"
+    with demo(GatewaySettings(http_port=0), database) as (gateway, let_pass), sync_playwright() as playwright:
         let_pass(5 * HOUR)
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.goto(gateway.url)
         text = page.inner_text("body")
         readings = [gateway.store.readings(node.address, 0, 2**32) for node in gateway.store.nodes()]
+    assert (
+        main(["gateway", f"--database={database}", f"--export={tmp_path}/log.csv", f"--node={ORCHARD:016x}"])
+        == 0
+    )
     assert all(name in text for name in ("Orchard", "Meadow", "Valve"))
     assert sorted(map(len, readings))[0] == 0 and sorted(map(len, readings))[1] >= 29

@@ -101,10 +101,15 @@ def test_a_bundle_with_a_channel_that_radios_lack_is_refused(start, tmp_path):
         ('token = "hunter2"', "gateway.token"),
         ('timezone = "Mars/Olympus"', "Europe/Berlin"),
         ('mqtt = {topic = "a/#"}', "gateway.mqtt.topic"),
-        ('port = "x"\nmqtt = {zigbee2mqtt = "z", password = "hunter2"}', "not both"),
+        ('port = "x"\nmqtt = {zigbee2mqtt = "z", username = "u", password = "hunter2"}', "not both"),
         ('irrigation = {valve = "1", sensor = "2"}', "16 hexadecimal digits"),
         (f'irrigation = {{valve = "{VALVE}", sensor = "{NODE}", minutes = 61}}', "minutes.*60"),
         (f'irrigation = {{valve = "{VALVE}", sensor = "{NODE}", times = [6]}}', "06:00"),
+        (f'irrigation = {{valve = "{VALVE}", sensor = "{NODE}", frost_chance = 9}}', "without frost_prot"),
+        (f'irrigation = {{valve = "{VALVE}", sensor = "{NODE}", minutes = 9}}', "without times"),
+        (f'irrigation = {{valve="{VALVE}", sensor="{NODE}", times=["06:00"], max_daily_minutes=9}}', "fit"),
+        ('mqtt.password = "hunter2"', "without username"),
+        ("baud = 19200", "without port"),
         ("", "no radio"),
     ],
 )
@@ -120,6 +125,22 @@ def test_the_converter_leaves_receipts_to_a_gateway_that_listens(tmp_path, table
     (config := tmp_path / "fieldcast.toml").write_text(f"[gateway]\n{table}")
     run("--config", config, "--converter", tmp_path / "fieldcast.mjs")
     assert f"GATEWAY_SENDS_RECEIPTS = {answer};" in (tmp_path / "fieldcast.mjs").read_text()
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--demo --port x", "--port does not go with --demo"),
+        ("--demo --bundle x", "--bundle does not go with --demo"),
+        ("--demo --database field.sqlite", "field.sqlite exists"),
+        ("--export log.csv --http-port 80", "--http-port does not go with --export"),
+        ("--converter a.mjs --database field.sqlite", "--database does not go with --converter"),
+    ],
+)
+def test_a_flag_that_cannot_take_effect_is_refused(store, tmp_path, monkeypatch, words, message):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match=message):
+        run(*words.split())
 
 
 def test_the_arguments_load_nothing_heavy():

@@ -1,7 +1,6 @@
 import json
 import shutil
 import stat
-from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -9,6 +8,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from support import coordinator as air
 from support.coordinator import NODE, VALVE
+from support.garden import ask
 
 from fieldcast.forecaster.errors import InputError
 from fieldcast.gateway import charts
@@ -16,15 +16,6 @@ from fieldcast.gateway.skill import Series, score
 
 RULE = {"valve": VALVE, "sensor": NODE}
 OPEN = '{"action": "open", "minutes": 5}'
-
-
-def ask(gateway, path, body=None, **headers):
-    connection = HTTPConnection(urlsplit(gateway.url).netloc, timeout=20)
-    connection.request("GET" if body is None else "POST", path, body, headers)
-    with connection.getresponse() as response:
-        answer = response.status, response.read().decode()
-    connection.close()
-    return answer
 
 
 def test_a_browser_shows_the_nodes_and_works_the_valve(start, coordinator, clock):
@@ -95,11 +86,11 @@ def test_bad_requests_move_nothing(start, tmp_path):
     assert json.loads(ask(gateway, "/valve", OPEN, **right)[1]) == {"until": air.START + 300}
 
 
-def test_without_a_rule_there_is_no_valve_and_a_taken_port_is_explained(start):
+def test_without_a_rule_there_is_no_valve_and_a_taken_port_is_explained(start, tmp_path):
     gateway = start()
     assert ask(gateway, "/valve", OPEN, Authorization=f"Bearer {gateway.token}")[0] == 409
     with pytest.raises(InputError, match="Cannot listen"):
-        start(http_port=urlsplit(gateway.url).port)
+        start(database=tmp_path / "other.sqlite", http_port=urlsplit(gateway.url).port)
 
 
 def test_skill_wraps_directions_and_leaves_out_gaps():
