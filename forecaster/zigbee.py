@@ -3,22 +3,34 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
-from fieldcast.forecaster.channels import CHANNELS
-from fieldcast.forecaster.outputs import CHANCES
-
 PROFILE, ENDPOINT = 0x0104, 1
 FIELDCAST_CLUSTER, ON_OFF_CLUSTER = 0xFC00, 0x0006
 MANUFACTURER = 0xFFF1  # the code set aside for tests and private use
 MAX_FRAME_BYTES = 57
 MAX_VALVE_S = 3600  # the valve node cuts any longer time to this
-# A quantity's code on the air is its position here, so new ones go at the end of the whole list.
-QUANTITIES = (*CHANNELS, *CHANCES)
+# A quantity's code on the air is its position here. Flashed nodes rely on that, so this never changes:
+# any other channel, of the channel table or of the user's own, is described by the node that sends it.
+MASKED = (
+    *("temperature", "humidity", "pressure", "wind_speed"),
+    *("wind_direction", "rain_rate", "rain_daily", "dew_point"),
+)
+QUANTITIES = (*MASKED, "frost", "rain")
+FIRST_DESCRIBED_CODE = 256
+KINDS = ("value", "low", "high")  # of a forecast, by code, so new ones go at the end
+# No described channel has one of these names, which mean something else in a node's state on MQTT.
+TAKEN_NAMES = (
+    *QUANTITIES,
+    *("time", "valve", "reset_cause", "battery_voltage", "voltage", "rain_total", "reading_age"),
+    *("model_hash", "linkquality", "action_fieldcast"),
+)
 
 
 class Attribute(IntEnum):
     READING = 0
     FORECAST = 1
     HEALTH = 2
+    DESCRIPTION = 3
+    SERIES = 4
     RECEIPT = 0x10
 
 

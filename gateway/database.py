@@ -10,7 +10,8 @@ from typing import Any
 
 from fieldcast.forecaster.errors import InputError
 
-SCHEMA_VERSION = 1
+_SCHEMAS = ("schema.sql", "schema_2.sql")
+SCHEMA_VERSION = len(_SCHEMAS)
 APPLICATION_ID = 0x46434757  # "FCGW"
 
 
@@ -42,8 +43,8 @@ class Database:
             )
         self.run("PRAGMA journal_mode = WAL")
         self.run("PRAGMA synchronous = FULL")  # a node forgets a reading once it has the receipt
-        if is_new:
-            schema = files("fieldcast.gateway").joinpath("schema.sql").read_text(encoding="utf-8")
+        if steps := _SCHEMAS[0 if is_new else version :]:
+            schema = "".join((files("fieldcast.gateway") / name).read_text("utf-8") for name in steps)
             self._connection.executescript(
                 f"BEGIN; {schema} PRAGMA application_id = {APPLICATION_ID}; "
                 f"PRAGMA user_version = {SCHEMA_VERSION}; COMMIT;"

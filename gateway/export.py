@@ -1,4 +1,4 @@
-"""One node's readings as a log that `fieldcast train` reads with no settings."""
+"""One node's readings as a log that `fieldcast train` reads. Only the user's own channels need a setting."""
 
 import csv
 from collections.abc import Iterator
@@ -28,11 +28,11 @@ def export_log(settings: GatewaySettings, target: Path, node: str | None = None)
         for reading in _all_readings(store, address):
             present |= reading.values.keys()
             has_rained |= bool(reading.rain_mm)
-        names = [name for name in CHANNELS if name in present]
+        names = [name for name in CHANNELS if name in present] + sorted(present - CHANNELS.keys())
         with_counter = has_rained and "rain_rate" not in present
         with replacing(target) as draft, draft.open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file)
-            headings = [f"{name} ({CHANNELS[name].unit})" for name in names]
+            headings = [f"{name} ({CHANNELS[name].unit})" if name in CHANNELS else name for name in names]
             writer.writerow(["time", *headings, *["rain counter (mm)"] * with_counter])
             for reading in _all_readings(store, address):
                 # With the station's offset, from which training takes the start of the rain day.

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from fieldcast.forecaster.channels import CHANNELS
 from fieldcast.forecaster.cleaning import Status
+from fieldcast.forecaster.zigbee import KINDS
 from fieldcast.gateway.wire import Health
 
 UNNUMBERED = -1  # the boot id and sequence of a reading put together from standard reports
@@ -32,7 +33,9 @@ class StoredReading:
 
     def possible(self, name: str) -> float | None:
         """The channel's value, unless it is missing or outside the channel's range."""
-        channel, value = CHANNELS[name], self.values.get(name)
+        channel, value = CHANNELS.get(name), self.values.get(name)
+        if channel is None:  # the user's own, whose range the gateway does not know
+            return value
         if value is None or not channel.low <= value <= channel.high + channel.overshoot:
             return None
         return min(value, channel.high)
@@ -47,6 +50,7 @@ class StoredForecast:
     value: float | None
     spread: float | None
     by_gateway: bool
+    kind: str = KINDS[0]
 
     @property
     def usable(self) -> float | None:

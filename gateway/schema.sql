@@ -1,3 +1,4 @@
+-- Schema 1. It never changes: each later schema is a file of changes to the one before.
 -- Times are seconds since 1970 UTC, and values are in the channels' units.
 -- Every key starts with the node and the time, so that no query reads more than the span it asks for.
 CREATE TABLE nodes (

@@ -1,26 +1,36 @@
 """Stores each reading once, with forecasts, health and the valve's orders, and reads them back."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
-from fieldcast.forecaster.channels import CHANNELS
 from fieldcast.forecaster.cleaning import Status
 from fieldcast.forecaster.frontend import DAY_S
-from fieldcast.forecaster.zigbee import QUANTITIES, ResetCause
+from fieldcast.forecaster.zigbee import KINDS, MASKED, ResetCause
 from fieldcast.gateway.database import Database
 from fieldcast.gateway.records import UNNUMBERED, Decision, Node, Order, StoredForecast, StoredReading
 from fieldcast.gateway.settings import MAX_NODES
-from fieldcast.gateway.wire import Estimate, Forecast, Health, Reading, StandardReport
+from fieldcast.gateway.wire import (
+    FIXED,
+    Description,
+    Estimate,
+    Forecast,
+    Health,
+    Reading,
+    Series,
+    StandardReport,
+)
 
 REPEAT_SLACK_S = 120  # how long a frame may take to arrive
 CLOCK_ERROR = 0.25  # a sleeping node counts ages on an RC oscillator
 MERGE_S = 20  # standard reports this close together are one reading
-MAX_HORIZONS = 16
+MAX_HORIZONS = 64
+MAX_DESCRIPTIONS = 32  # of one node; the oldest is forgotten, and the node repeats what it still needs
 FOREVER = 2**62
 _NODE = "(SELECT id FROM nodes WHERE address = ?)"
-_READING = f"time, boot, sequence, age_s, rain_mm, {', '.join(CHANNELS)}"
+_QUANTITY = "(SELECT id FROM quantities WHERE name = ? AND kind = ?)"
+_READING = f"time, boot, sequence, age_s, rain_mm, others, {', '.join(MASKED)}"
 _STATUSES = tuple(Status)
 
 
@@ -33,7 +43,8 @@ class Store(Database):
 
     def add_reading(self, address: str, reading: Reading, now: float) -> bool:
         """False for a repeat. Either way, the reading is on disk when this returns."""
-        values = {name: value for name, value in reading.values.items() if value is not None}
+        described = [(self._description(address, code), count) for code, count in reading.described.items()]
+        values = _present(reading.values | {each.name: each.value(count) for each, count in described})
         time = round(now) - reading.age_s
         new = StoredReading(time, reading.boot, reading.sequence, reading.age_s, reading.rain_mm, values)
         with self.transaction():
@@ -49,17 +60,31 @@ class Store(Database):
             return  # a coarser copy of that reading
         if not last or last.is_numbered or abs(now - last.time) > MERGE_S:
             last = StoredReading(round(now), UNNUMBERED, UNNUMBERED, 0, None, {})
-        values = {name: value for name, value in (last.values | report.values).items() if value is not None}
+        values = _present(last.values | report.values)
         with self.transaction():
             self._hear(address, now)
             self._put(address, replace(last, values=values))
 
-    def add_forecast(self, address: str, forecast: Forecast) -> None:
+    def add_description(self, address: str, description: Description, now: float) -> None:
+        with self.transaction():
+            self._hear(address, now)
+            statement = f"INSERT OR REPLACE INTO descriptions VALUES ({_NODE}, ?, ?, ?, ?)"
+            self.run(statement, address, *asdict(description).values())
+            self.run(
+                "DELETE FROM descriptions WHERE rowid IN (SELECT rowid FROM descriptions "
+                f"WHERE node = {_NODE} ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
+                *(address, MAX_DESCRIPTIONS),
+            )
+
+    def add_forecast(self, address: str, forecast: Forecast | Series) -> None:
+        if isinstance(forecast, Series):
+            estimates = forecast.estimates(self._description(address, forecast.code))
+        else:
+            estimates = [(forecast.horizon_s, estimate) for estimate in forecast.estimates]
         last = self._last_stored(address)
         nearby = [last, *reversed(self.readings(address, last.time - 3600, last.time))] if last else []
         for reading in nearby:
             if (reading.boot, reading.sequence) == (forecast.boot, forecast.sequence):
-                estimates = [(forecast.horizon_s, estimate) for estimate in forecast.estimates]
                 return self.add_estimates(address, reading.time, estimates, by_gateway=False)
         raise RefusedError("a forecast from an unknown reading")
 
@@ -69,13 +94,15 @@ class Store(Database):
         """Each estimate comes with its horizon in seconds. The node's own replaces the gateway's."""
         with self.transaction():
             for horizon_s, estimate in estimates:
+                quantity = estimate.quantity, estimate.kind
+                self.run("INSERT OR IGNORE INTO quantities (name, kind) VALUES (?, ?)", *quantity)
                 self.run(
                     f"INSERT OR {'IGNORE' if by_gateway else 'REPLACE'} INTO forecasts "
-                    f"VALUES ({_NODE}, ?, ?, ?, ?, ?, ?, ?)",
-                    *(address, time, horizon_s, QUANTITIES.index(estimate.quantity)),
+                    f"VALUES ({_NODE}, ?, ?, {_QUANTITY}, ?, ?, ?, ?)",
+                    *(address, time, horizon_s, *quantity),
                     *(int(estimate.status), estimate.value, estimate.spread, by_gateway),
                 )
-            if len({forecast.horizon_s for forecast in self.forecasts(address, time, time)}) > MAX_HORIZONS:
+            if len({made.horizon_s for made in self.forecasts(address, time, time, KINDS)}) > MAX_HORIZONS:
                 raise RefusedError(f"more than {MAX_HORIZONS} horizons")
 
     def set_health(self, address: str, health: Health, now: float) -> None:
@@ -135,23 +162,37 @@ class Store(Database):
         return rows[0][0] if rows else -FOREVER
 
     def forecasts(
-        self, address: str, since: float = -FOREVER, until: float | None = None
+        self,
+        address: str,
+        since: float = -FOREVER,
+        until: float | None = None,
+        kinds: Collection[str] = KINDS[:1],
     ) -> list[StoredForecast]:
         """Those made from the readings of that span, in order of time, horizon and quantity."""
         rows = self.run(
-            "SELECT time, horizon_s, quantity, status, value, spread, by_gateway FROM forecasts "
+            "SELECT time, horizon_s, name, status, value, spread, by_gateway, kind "
+            "FROM forecasts CROSS JOIN quantities ON quantities.id = quantity "
             f"WHERE node = {_NODE} AND time BETWEEN ? AND ? ORDER BY time, horizon_s, quantity",
             *(address, since, self._end(address, until)),
         )
         return [
-            StoredForecast(time, horizon, QUANTITIES[code], _STATUSES[status], value, spread, bool(ours))
-            for time, horizon, code, status, value, spread, ours in rows
+            StoredForecast(time, horizon, name, _STATUSES[status], value, spread, bool(ours), kind)
+            for time, horizon, name, status, value, spread, ours, kind in rows
+            if kind in kinds
         ]
 
     def latest_forecasts(self, address: str, until: float | None = None) -> list[StoredForecast]:
         statement = f"SELECT max(time) FROM forecasts WHERE node = {_NODE} AND time <= ?"
         [(time,)] = self.run(statement, address, self._end(address, until))
         return [] if time is None else self.forecasts(address, time, time)
+
+    def _description(self, address: str, code: int) -> Description:
+        statement = f"SELECT code, name, scale, offset FROM descriptions WHERE node = {_NODE} AND code = ?"
+        described = (Description(*row) for row in self.run(statement, address, code))
+        for description in (*described, *FIXED.values()):
+            if description.code == code:
+                return description
+        raise RefusedError("a channel that the node has not described")
 
     def _end(self, address: str, until: float | None = None) -> float:
         if until is not None:
@@ -179,7 +220,8 @@ class Store(Database):
 
     def _put(self, address: str, reading: StoredReading) -> None:
         row = (reading.time, reading.boot, reading.sequence, reading.age_s, reading.rain_mm)
-        values = (*row, *(reading.values.get(name) for name in CHANNELS))
+        others = {name: value for name, value in reading.values.items() if name not in MASKED}
+        values = (*row, json.dumps(others) if others else None, *map(reading.values.get, MASKED))
         statement = (
             f"INSERT OR REPLACE INTO readings (node, {_READING}) VALUES ({_NODE}{', ?' * len(values)})"
         )
@@ -195,8 +237,8 @@ class Store(Database):
             f"SELECT {_READING} FROM readings WHERE node = {_NODE} AND {condition}", address, *values
         )
         return [
-            StoredReading(time, boot, sequence, age, rain, _present(measured))
-            for time, boot, sequence, age, rain, *measured in rows
+            StoredReading(time, boot, sequence, age, rain, _values(measured, others))
+            for time, boot, sequence, age, rain, others, *measured in rows
         ]
 
     def _nodes(self, clause: str, *values: Any) -> list[Node]:
@@ -207,8 +249,12 @@ class Store(Database):
         ]
 
 
-def _present(measured: list[float | None]) -> dict[str, float]:
-    return {name: value for name, value in zip(CHANNELS, measured, strict=True) if value is not None}
+def _present(values: Mapping[str, float | None]) -> dict[str, float]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _values(masked: list[float | None], others: str | None) -> dict[str, float]:
+    return _present(dict(zip(MASKED, masked, strict=True)) | (json.loads(others) if others else {}))
 
 
 def _health(text: str) -> Health:

@@ -1,10 +1,10 @@
 """ZCL frames to and from values in the channels' units. docs/radio.md has the layouts."""
 
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fieldcast.forecaster import zigbee
-from fieldcast.forecaster.channels import CHANNELS, MISSING
+from fieldcast.forecaster.channels import CHANNELS, MISSING, NAME_PATTERN
 from fieldcast.forecaster.cleaning import Status
 from fieldcast.forecaster.zigbee import Attribute, ResetCause
 
@@ -14,6 +14,7 @@ _BOOLEAN, _UINT16, _INT16, _OCTETS = 0x10, 0x21, 0x29, 0x41
 _TYPE_BYTES = {_BOOLEAN: 1, 0x20: 1, _UINT16: 2, 0x23: 4, 0x28: 1, _INT16: 2, 0x2B: 4, 0x30: 1}
 _CLUSTER_COMMAND, _HAS_MANUFACTURER, _NO_DEFAULT_RESPONSE = 0x01, 0x04, 0x10
 _READING, _FORECAST, _ESTIMATE = struct.Struct("<HHIIB"), struct.Struct("<HHI"), struct.Struct("<Bhh")
+_DESCRIPTION, _SERIES, _POINT = struct.Struct("<Hfd"), struct.Struct("<HHH"), struct.Struct("<BIhh")
 _STANDARD_CHANNELS = {standard.cluster: name for name, standard in zigbee.STANDARD.items()}
 
 
@@ -28,6 +29,7 @@ class Reading:
     age_s: int
     rain_mm: float  # the running counter
     values: dict[str, float | None]  # None: the sensor failed
+    described: dict[int, int] = field(default_factory=dict)  # the other channels' counts, by code
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,31 @@ class Estimate:
     status: Status
     value: float | None
     spread: float | None
+    kind: str = zigbee.KINDS[0]
+
+
+@dataclass(frozen=True)
+class Description:
+    """How to read a quantity's counts."""
+
+    code: int
+    name: str
+    scale: float
+    offset: float
+
+    def value(self, count: int) -> float | None:
+        return _in_units(count, self.scale, self.offset)
+
+    def estimate(self, status: int, count: int, spread: int, kind: str = zigbee.KINDS[0]) -> Estimate:
+        return Estimate(self.name, Status(status), self.value(count), _in_units(spread, self.scale, 0), kind)
+
+
+FIXED = {
+    name: Description(
+        code, name, *((CHANNELS[name].scale, CHANNELS[name].offset) if name in zigbee.MASKED else (1, 0))
+    )
+    for code, name in enumerate(zigbee.QUANTITIES)
+}
 
 
 @dataclass(frozen=True)
@@ -44,6 +71,19 @@ class Forecast:
     sequence: int
     horizon_s: int
     estimates: tuple[Estimate, ...]
+
+
+@dataclass(frozen=True)
+class Series:
+    """Forecasts of one quantity, still in counts, since its node may have described it."""
+
+    boot: int
+    sequence: int
+    code: int
+    points: tuple[tuple[int, Status, int, int, str], ...]  # horizon in seconds, status, value, spread, kind
+
+    def estimates(self, description: Description) -> list[tuple[int, Estimate]]:
+        return [(point[0], description.estimate(*point[1:])) for point in self.points]
 
 
 @dataclass(frozen=True)
@@ -68,7 +108,7 @@ class ValveReport:
     is_open: bool
 
 
-Message = Reading | Forecast | Health | StandardReport | ValveReport
+Message = Reading | Forecast | Series | Description | Health | StandardReport | ValveReport
 
 
 def decode(cluster: int, payload: bytes) -> Message | None:
@@ -106,20 +146,17 @@ def encode_close(zcl_sequence: int) -> bytes:
 
 
 def estimate_of(quantity: str, status: int, count: int, spread: int) -> Estimate:
-    scale = CHANNELS[quantity].scale if quantity in CHANNELS else 1
-    width = None if spread == MISSING else spread / scale
-    return Estimate(quantity, Status(status), _value(quantity, count), width)
+    channel = CHANNELS.get(quantity)
+    description = Description(0, quantity, channel.scale, channel.offset) if channel else FIXED[quantity]
+    return description.estimate(status, count, spread)
 
 
 def _valve_header(zcl_sequence: int, command: int) -> bytes:
     return bytes([_CLUSTER_COMMAND | _NO_DEFAULT_RESPONSE, zcl_sequence % 256, command])
 
 
-def _value(quantity: str, count: int) -> float | None:
-    if count == MISSING:
-        return None
-    channel = CHANNELS.get(quantity)
-    return round(count / channel.scale + channel.offset, 2) if channel else float(count)
+def _in_units(count: int, scale: float, offset: float) -> float | None:
+    return None if count == MISSING else float(f"{count / scale + offset:.12g}")
 
 
 def _own_attribute(record: bytes) -> Message | None:
@@ -131,6 +168,10 @@ def _own_attribute(record: bytes) -> Message | None:
         return _reading(body)
     if attribute == Attribute.FORECAST:
         return _forecast(body)
+    if attribute == Attribute.SERIES:
+        return _series(body)
+    if attribute == Attribute.DESCRIPTION:
+        return _description(body)
     if attribute == Attribute.HEALTH:
         boot, battery, cause, *rest = struct.unpack("<HHBIIHHH", body)
         return Health(boot, battery, ResetCause(cause), *rest)
@@ -141,10 +182,37 @@ def _reading(body: bytes) -> Reading:
     boot, sequence, age, rain, mask = _READING.unpack_from(body)
     if age > MAX_AGE_S:
         raise ValueError("an impossible age")
-    names = [name for bit, name in enumerate(CHANNELS) if mask >> bit & 1]
-    counts = struct.unpack(f"<{len(names)}h", body[_READING.size :])
-    values = {name: _value(name, count) for name, count in zip(names, counts, strict=True)}
-    return Reading(boot, sequence, age, rain / 100, values)
+    names = [name for bit, name in enumerate(zigbee.MASKED) if mask >> bit & 1]
+    counts = struct.unpack_from(f"<{len(names)}h", body, _READING.size)
+    values = {name: FIXED[name].value(count) for name, count in zip(names, counts, strict=True)}
+    described = dict(struct.iter_unpack("<Hh", body[_READING.size + 2 * len(names) :]))
+    return Reading(boot, sequence, age, rain / 100, values, described)
+
+
+def _description(body: bytes) -> Description:
+    code, scale, offset = _DESCRIPTION.unpack_from(body)
+    name = body[_DESCRIPTION.size :].decode("ascii")
+    if code < zigbee.FIRST_DESCRIBED_CODE or not NAME_PATTERN.fullmatch(name) or name in zigbee.TAKEN_NAMES:
+        raise ValueError("not a channel that a node may describe")
+    if not (1e-30 < scale < 1e30 and abs(offset) < 1e30):
+        raise ValueError("an impossible scale or offset")
+    return Description(code, name, float(f"{scale:.7g}"), offset)
+
+
+def _series(body: bytes) -> Series:
+    boot, sequence, code = _SERIES.unpack_from(body)
+    points = tuple(
+        (_possible_horizon(horizon), Status(tag >> 4), count, spread, zigbee.KINDS[tag & 0xF])
+        for tag, horizon, count, spread in _POINT.iter_unpack(body[_SERIES.size :])
+        if tag & 0xF < len(zigbee.KINDS)  # newer firmware may know more of them
+    )
+    return Series(boot, sequence, code, points)
+
+
+def _possible_horizon(seconds: int) -> int:
+    if not 0 < seconds <= MAX_AGE_S:
+        raise ValueError("an impossible horizon")
+    return seconds
 
 
 def _forecast(body: bytes) -> Forecast:
@@ -154,9 +222,7 @@ def _forecast(body: bytes) -> Forecast:
         for tag, count, spread in _ESTIMATE.iter_unpack(body[_FORECAST.size :])
         if tag & 0xF < len(zigbee.QUANTITIES)  # newer firmware may know more of them
     )
-    if not 0 < horizon <= MAX_AGE_S:
-        raise ValueError("an impossible horizon")
-    return Forecast(boot, sequence, horizon, estimates)
+    return Forecast(boot, sequence, _possible_horizon(horizon), estimates)
 
 
 def _standard_attribute(cluster: int, records: bytes) -> Message | None:

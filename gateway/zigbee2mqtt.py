@@ -8,10 +8,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from paho.mqtt.client import MQTTMessage
 
 from fieldcast.forecaster import zigbee
-from fieldcast.forecaster.channels import CHANNELS
+from fieldcast.forecaster.channels import CHANNELS, NAME_PATTERN
+from fieldcast.forecaster.outputs import CHANCES
 from fieldcast.gateway.broker import Broker
 from fieldcast.gateway.settings import parse_address
-from fieldcast.gateway.wire import Message, StandardReport
+from fieldcast.gateway.wire import FIXED, Message, StandardReport
 from fieldcast.gateway.wording import label, unit
 
 VENDOR, NODE_MODEL, VALVE_MODEL = "Fieldcast", "fieldcast-node", "fieldcast-valve"  # in the Basic cluster
@@ -32,6 +33,7 @@ class Zigbee2MqttRadio:
         self._broker, self._base = broker, base
         self._on_frame, self._on_message, self._on_damage = on_frame, on_message, on_damage
         self._other_makers: dict[str, str] = {}  # addresses by friendly name
+        self._ours: dict[str, str] = {}
         broker.subscribe(f"{base}/#", self._receive)
 
     @property
@@ -51,19 +53,20 @@ class Zigbee2MqttRadio:
                 return  # a retained message is of unknown age
             elif name in self._other_makers:
                 self._take_measurements(self._other_makers[name], _parse(payload, MAX_STATE_BYTES))
-            elif FRAME_IN.encode() in payload and (frame := _parse(payload, MAX_STATE_BYTES).get(FRAME_IN)):
-                self._on_frame(
-                    parse_address(frame["address"]), int(frame["cluster"]), bytes.fromhex(frame["zcl"])
-                )
+            elif name in self._ours and (frame := _parse(payload, MAX_STATE_BYTES).get(FRAME_IN)):
+                if parse_address(frame["address"]) != self._ours[name]:
+                    raise ValueError("a device speaks only for itself")
+                self._on_frame(self._ours[name], int(frame["cluster"]), bytes.fromhex(frame["zcl"]))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
             self._on_damage()
 
     def _learn_devices(self, devices: list[dict[str, Any]]) -> None:
-        self._other_makers = {
-            device["friendly_name"]: parse_address(device["ieee_address"])
-            for device in devices
-            if device.get("model_id") not in (NODE_MODEL, VALVE_MODEL)
-        }
+        ours: dict[str, str] = {}
+        others: dict[str, str] = {}
+        for device in devices:
+            group = ours if device.get("model_id") in (NODE_MODEL, VALVE_MODEL) else others
+            group[device["friendly_name"]] = parse_address(device["ieee_address"])
+        self._ours, self._other_makers = ours, others
 
     def _take_measurements(self, address: str, state: dict[str, Any]) -> None:
         values: dict[str, float | None] = {
@@ -75,6 +78,15 @@ class Zigbee2MqttRadio:
             self._on_message(address, StandardReport(values))
 
 
+def announces_devices(info: bytes | bytearray) -> bool:
+    """Whether Zigbee2MQTT itself tells Home Assistant of its devices, by its `bridge/info`."""
+    try:
+        setting = _parse(info, MAX_DEVICE_LIST_BYTES)["config"]["homeassistant"]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return False
+    return bool(setting.get("enabled", True) if isinstance(setting, dict) else setting)
+
+
 def _parse(payload: bytes | bytearray, limit: int) -> Any:
     if len(payload) > limit:
         raise ValueError("too long")
@@ -83,15 +95,17 @@ def _parse(payload: bytes | bytearray, limit: int) -> Any:
 
 def converter_source(*, gateway_sends_receipts: bool) -> str:
     quantities = [
-        {"name": name, "label": label(name).capitalize(), "unit": unit(name), "chance": name not in CHANNELS}
-        | ({"scale": CHANNELS[name].scale, "offset": CHANNELS[name].offset} if name in CHANNELS else {})
-        for name in zigbee.QUANTITIES
+        {"name": name, "label": label(name).capitalize(), "unit": unit(name), "chance": name in CHANCES}
+        | {"scale": fixed.scale, "offset": fixed.offset}
+        for name, fixed in FIXED.items()
     ]
     loader = PackageLoader("fieldcast.gateway")
     templates = Environment(loader=loader, undefined=StrictUndefined, keep_trailing_newline=True)
     return templates.get_template("converter.mjs.j2").render(
         zigbee=zigbee,
         quantities=quantities,
+        units={name: channel.unit for name, channel in CHANNELS.items() if name not in FIXED},
+        name_pattern=NAME_PATTERN.pattern,
         causes=[cause.name.lower() for cause in zigbee.ResetCause],
         gateway_sends_receipts=gateway_sends_receipts,
         vendor=VENDOR,

@@ -12,6 +12,7 @@ class Sensor:
     libraries: tuple[str, ...] = ()
     pulses: bool = False  # it has switches that the port counts
     wait_s: float = 0  # awake for each reading, beyond the port's boot_s
+    source: bytes | None = None  # the user's own C++, which defines measure_CHANNEL for each channel
 
 
 _UNIFIED = "adafruit/Adafruit Unified Sensor@^1.1.14"

@@ -1,6 +1,8 @@
 """The real firmware on the emulator, against a coordinator written here on digi-xbee and zigpy."""
 
 import struct
+from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,8 +14,15 @@ from zigpy.zcl import foundation
 from zigpy.zcl.clusters import general, measurement
 
 import fieldcast
-from fieldcast.field_world import Air, Message, World, split_frames
+from fieldcast.codegen.field import radio_codes
+from fieldcast.field_world import Air, Message, Node, World, replaying, split_frames
+from fieldcast.fitting import Trainer
 from fieldcast.forecaster.channels import MISSING
+from fieldcast.gateway import wire
+from fieldcast.gateway.store import Store
+from fieldcast.hil.stepper import step_through
+from fieldcast.progress import no_bar
+from fieldcast.settings import Settings
 
 pytestmark = pytest.mark.xdist_group("field")
 START = int(sample_log(-1500).times[0])
@@ -177,6 +186,71 @@ def test_bouncing_switches_are_counted_in_sleep_and_rain_runs_on_through_a_reset
     assert hub.readings[1, 0][1] == 139
 
 
+def with_own_channels(*names):
+    log = sample_log(-1500)
+    values = dict.fromkeys(names, log.values["humidity"] / 200) | {"temperature": log.values["temperature"]}
+    settings = Settings(horizon=[1, 2, 3, 4, 6], channel=list(values))
+    return Trainer(replace(log, values=values), settings, no_bar).train("ridge").shipped
+
+
+def test_a_users_own_channel_goes_from_their_sensor_to_the_store(tmp_path):
+    bundle = with_own_channels("soil_moisture")
+    with pytest.raises(fieldcast.InputError, match=r"float measure_soil_moisture\(\)"):
+        fieldcast.build(bundle, app="node", sensor="replay", out=tmp_path / "node")
+    (probe := tmp_path / "probe.cpp").write_text(
+        "float measure_soil_moisture() {\n    static int calls;\n    pinMode(A2, INPUT);\n"
+        "    return ++calls == 2 ? NAN : 0.312;\n}\n"
+    )
+    image = fieldcast.build(bundle, app="node", sensor=["replay", str(probe)], out=tmp_path / "node")
+    address, kinds = "0013a20000007e11", []
+
+    def exchange(frames):
+        receipts = []
+        for frame in split_frames(b"".join(frames)):
+            packet = build_frame(frame, OperatingMode.ESCAPED_API_MODE)
+            attribute_of(bytes(packet.rf_data))
+            kinds.append(type(message := wire.decode(packet.cluster_id, bytes(packet.rf_data))))
+            if isinstance(message, wire.Description) and len(kinds) > 1:  # the first is lost
+                store.add_description(address, message, world.now)
+            elif isinstance(message, wire.Reading) and store.node(address):
+                store.add_reading(address, message, world.now)
+                receipt = wire.encode_receipt(0, message.boot, message.sequence, world.now, 0)
+                receipts.append(Message(node.address, OWN, receipt))
+            elif isinstance(message, wire.Forecast | wire.Series):
+                store.add_forecast(address, message)
+        return receipts
+
+    with step_through(image) as chip, closing(Store(tmp_path / "field.sqlite")) as store:
+        node = Node(int(address, 16), chip, replaying(sample_log(-1500)))
+        (world := World([node], START, exchange, Air())).advance(1300)
+        readings, forecasts = store.readings(address), store.latest_forecasts(address)
+    assert [reading.values.get("soil_moisture") for reading in readings] == [0.312, None, 0.312]
+    assert [reading.values["temperature"] for reading in readings] == [
+        counts[0] / 100 for _, counts in node.sampled
+    ]
+    assert kinds.count(wire.Description) == 2
+    model = bundle.forecaster
+    columns = {
+        name: np.array([each.values.get(name, np.nan) for each in readings[1:]])
+        for name in model.front_end.channels
+    }
+    counts = model.forecast(START + 600 * np.arange(1, 3), model.front_end.encode(columns)).values[-1]
+    assert {(made.quantity, made.horizon_s): made.value for made in forecasts} == pytest.approx(
+        {
+            (each.channel.name, 600 * each.horizon): float(each.to_values(count))
+            for each, count in zip(model.outputs, counts, strict=True)
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"), [(["valve"], "another name"), ([f"probe_{n}" for n in range(9)], "one radio frame")]
+)
+def test_channels_that_the_radio_cannot_carry_are_refused(names, cause):
+    with pytest.raises(fieldcast.InputError, match=cause):
+        radio_codes(with_own_channels(*names).forecaster)
+
+
 def command(hub, sequence, name, *arguments):
     definition = getattr(general.OnOff.ServerCommandDefs, name)
     header = foundation.ZCLHeader.cluster(tsn=sequence, command_id=definition.id)
@@ -217,6 +291,8 @@ def test_an_off_a_hang_or_a_reset_closes_the_valve(power_up, fault):
     ("settings", "cause"),
     [
         ({"sensor": "dht22"}, "cannot supply pressure, wind_speed, wind_direction, rain_rate"),
+        ({"sensor": "replay", "prefix": "weather"}, "Leave out --prefix"),
+        ({"sensor": "absent.cpp"}, "Cannot read the sensor absent.cpp"),
         ({"sensor": "sundial"}, "no sensor 'sundial'"),
         ({"sensor": "replay", "board": "uno"}, "runs on mega2560"),
     ],

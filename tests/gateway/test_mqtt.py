@@ -3,6 +3,8 @@ import os
 import shutil
 import socket
 import subprocess
+import time
+from datetime import UTC, datetime
 
 import pytest
 from jinja2 import Template
@@ -10,6 +12,8 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 from support import coordinator as air
 from support.coordinator import NODE, VALVE, wait_for
+
+from fieldcast.gateway.wire import decode, estimate_of
 
 
 class Mosquitto:
@@ -53,7 +57,16 @@ def mosquitto(tmp_path):
     broker.stop()
 
 
-def test_home_assistant_finds_every_value_also_after_the_broker_restarts(start, mosquitto):
+@pytest.fixture
+def clock():
+    return air.Clock(round(time.time()))
+
+
+def config_of(key, address=NODE):
+    return f"homeassistant/sensor/fieldcast_{address}/{key}/config"
+
+
+def test_home_assistant_finds_every_value_also_after_the_broker_restarts(start, mosquitto, clock):
     name = 'North "field"/#'
     gateway = start(mqtt={"port": mosquitto.port}, names={NODE: name})
     for frame in (air.reading(1), air.forecast(1, (0, 0, 2200, 30), (8, 0, 5, air.MISSING)), air.health()):
@@ -64,15 +77,15 @@ def test_home_assistant_finds_every_value_also_after_the_broker_restarts(start, 
         shown = {}
         for key in state:
             config = mosquitto.json(f"homeassistant/sensor/fieldcast_{NODE}/{key}/config", "unique_id")
-            assert (
-                config["device"]["name"] == name and mosquitto.seen[config["availability_topic"]] == "online"
-            )
+            assert config["device"]["name"] == name and config["availability_mode"] == "all"
+            for each in config["availability"]:
+                wait_for(lambda each=each: mosquitto.seen.get(each["topic"]) == "online")
             value = Template(config["value_template"]).render(
                 value_json=json.loads(mosquitto.seen[config["state_topic"]])
             )
             shown[config["name"]] = value + config.get("unit_of_measurement", "")
         assert shown == {
-            "Last reading": "2026-06-15T06:00:00+00:00",
+            "Last reading": datetime.fromtimestamp(clock.now, UTC).isoformat(),
             "Temperature": "21.5°C",
             "Temperature in 10 min": "22.0°C",
             "Temperature spread in 10 min": "0.3°C",
@@ -91,6 +104,47 @@ def test_home_assistant_finds_every_value_also_after_the_broker_restarts(start, 
     wait_for(lambda: mosquitto.seen["fieldcast/status"] == "offline")
 
 
+def test_a_direction_is_an_angle_and_a_spread_is_a_difference(start, mosquitto):
+    gateway = start(mqtt={"port": mosquitto.port})
+    gateway.receive(NODE, *air.reading(1, (2150, 2700), mask=0b10001))
+    gateway.receive(NODE, *air.forecast(1, (0, 0, 2200, 30), (4, 0, 2600, 200)))
+    for key, classes in {
+        "wind_direction": ("wind_direction", "measurement_angle"),
+        "wind_direction_forecast_10min": ("wind_direction", None),
+        "wind_direction_forecast_10min_spread": (None, None),
+        "temperature": ("temperature", "measurement"),
+        "temperature_forecast_10min_spread": ("temperature_delta", None),
+    }.items():
+        config = mosquitto.json(config_of(key), "unique_id")
+        assert (config.get("device_class"), config.get("state_class")) == classes
+
+
+def test_a_dead_node_is_unavailable_and_an_old_reading_is_not_passed_off_as_new(
+    start, mosquitto, clock, store
+):
+    week, state = 7 * 86400, f"fieldcast/{NODE}/state"
+    store.add_reading(NODE, decode(*air.reading(1)), clock.now - week)
+    store.add_forecast(NODE, decode(*air.forecast(1, (0, 0, 2200, 30))))
+    gateway = start(mqtt={"port": mosquitto.port})
+    assert [key for key, value in mosquitto.json(state, "time").items() if value is not None] == ["time"]
+    wait_for(lambda: mosquitto.seen.get(f"fieldcast/{NODE}/availability") == "offline")
+    gateway.receive(NODE, *air.health())
+    wait_for(lambda: mosquitto.seen[f"fieldcast/{NODE}/availability"] == "online")
+    assert mosquitto.json(state, "battery_voltage")["temperature"] is None
+
+
+def test_what_zigbee2mqtt_announces_is_not_discovered_twice(start, mosquitto, store, clock):
+    store.add_reading(NODE, decode(*air.reading(1)), clock.now)
+    store.add_estimates(NODE, clock.now, [(600, estimate_of("temperature", 0, 2200, 30))], by_gateway=True)
+    start(mqtt={"port": mosquitto.port, "zigbee2mqtt": "z2m"})
+    mosquitto.json(f"fieldcast/{NODE}/state", "temperature")
+    assert config_of("temperature") not in mosquitto.seen
+    for setting, is_ours in [({"enabled": False}, True), ({"enabled": True}, False), (False, True)]:
+        mosquitto.client.publish("z2m/bridge/info", json.dumps({"config": {"homeassistant": setting}}))
+        wait_for(lambda is_ours=is_ours: bool(mosquitto.seen.get(config_of("temperature"))) == is_ours)
+        assert mosquitto.json(config_of("temperature_forecast_10min"), "unique_id")
+
+
 def test_zigbee2mqtt_carries_frames_receipts_and_other_makers_sensors(start, mosquitto):
     def passed_on(sequence):
         cluster, payload = air.reading(sequence)
@@ -100,6 +154,7 @@ def test_zigbee2mqtt_carries_frames_receipts_and_other_makers_sensors(start, mos
     other, publish = "00158d0001aabbcc", mosquitto.client.publish
     devices = [
         {"friendly_name": "mast", "ieee_address": f"0x{NODE}", "model_id": "fieldcast-node"},
+        {"friendly_name": "tap", "ieee_address": f"0x{VALVE}", "model_id": "fieldcast-valve"},
         {"friendly_name": "shed/roof", "ieee_address": f"0x{other}", "model_id": "lumi.weather"},
     ]
     publish("z2m/bridge/devices", json.dumps(devices), retain=True)
@@ -111,11 +166,13 @@ def test_zigbee2mqtt_carries_frames_receipts_and_other_makers_sensors(start, mos
         publish("z2m/mast", junk)
     publish("z2m/mast", '{"temperature": 21.5}')
     publish("z2m/shed/roof", '{"temperature": 18.2, "humidity": "<b>", "pressure": NaN, "battery": 80}')
+    for sequence, impostor in enumerate(["anything", "mast/set", "shed/roof", "tap"], 10):
+        publish(f"z2m/{impostor}", passed_on(sequence).replace('"temperature": 21.5, ', ""))
     publish("z2m/mast", passed_on(2))
 
     receipt = mosquitto.json(f"z2m/0x{NODE}/set", "fieldcast_frame")["fieldcast_frame"]
     assert receipt["cluster"] == air.OWN and bytes.fromhex(receipt["zcl"])[9:13] == b"\x01\x00\x02\x00"
     assert [reading.sequence for reading in gateway.store.readings(NODE)] == [2]
     assert [reading.values for reading in gateway.store.readings(other)] == [{"temperature": 18.2}]
-    assert gateway.counts["malformed"] == 3
+    assert gateway.counts["malformed"] == 4
     assert not [topic for topic in list(mosquitto.seen) if topic.startswith("homeassistant")]

@@ -1,5 +1,8 @@
 import json
 import shutil
+import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
@@ -10,6 +13,8 @@ from support.coordinator import NODE, START, VALVE
 
 from fieldcast.forecaster.errors import InputError
 from fieldcast.gateway import store as storing
+from fieldcast.gateway.export import export_log
+from fieldcast.gateway.settings import GatewaySettings
 from fieldcast.gateway.store import RefusedError, Store
 from fieldcast.gateway.wire import decode
 
@@ -106,13 +111,69 @@ def test_a_database_of_schema_1_opens_whole(tmp_path):
                 assert {field: asdict(new)[field] for field in old} == old
     with closing(Store(path)) as store:
         assert not add(store, 0, 3, (2153, 6400, 21325, 310, 2705, 0, 14, 1433), mask=255, rain=84)
-        assert add(store, 1200, 4)
+        store.add_description(NODE, decode(*air.description(300, "soil", 10)), START + 1200)
+        assert add(store, 1200, 4, described=[(300, 312)])
+        assert store.latest_reading(NODE).values == {"temperature": 21.5, "soil": 31.2}
+
+
+def test_a_migration_that_fails_leaves_schema_1_as_it_was(tmp_path):
+    path = Path(shutil.copy(SCHEMA_1 / "gateway.sqlite", tmp_path))
+    with closing(sqlite3.connect(path)) as old:
+        old.execute("CREATE TABLE descriptions (mine)")  # in the way of the last step
+    before = path.read_bytes()
+    with pytest.raises(InputError, match="descriptions"):
+        Store(path)
+    assert path.read_bytes() == before
+
+
+def test_a_described_channel_is_stored_once_it_can_be_read_and_is_exported(store, tmp_path):
+    with pytest.raises(RefusedError, match="not described"):
+        add(store, 0, 1, described=[(300, 3125)])
+    for code, scale in [(300, 10_000), (301, 1000)]:  # a new model brings a new scale
+        store.add_description(NODE, decode(*air.description(code, "soil", scale)), START)
+    assert add(store, 0, 1, described=[(300, 3125)]) and not add(store, 1, 1, described=[(300, 3125)])
+    assert add(store, 600, 2, described=[(301, 313)]) and add(store, 1200, 3, described=[(301, air.MISSING)])
+    with pytest.raises(RefusedError, match="not described"):
+        add(store, 0, 1, described=[(300, 3125)], address=VALVE)
+    export_log(GatewaySettings(database=tmp_path / "field.sqlite"), log := tmp_path / "log.csv")
+    rows = [line.split(",")[1:] for line in log.read_text("utf-8").splitlines()]
+    assert rows == [["temperature (°C)", "soil"], ["21.5", "0.3125"], ["21.5", "0.313"], ["21.5", ""]]
+
+
+def test_a_day_of_hourly_values_is_kept_apart_from_its_low_and_high(store):
+    add(store, 0, 1)
+    points = [(0, 0, 3600 * hour, 100 * hour, 30) for hour in range(1, 25)]
+    for point in [*points, (1, 0, 86400, -150, 40), (2, 0, 86400, 2600, 50)]:
+        store.add_forecast(NODE, decode(*air.series(1, 0, point)))
+    assert [made.value for made in store.latest_forecasts(NODE)] == list(range(1, 25))
+    extremes = store.forecasts(NODE, kinds=("low", "high"))
+    assert [(made.kind, made.value, made.spread) for made in extremes] == [
+        ("low", -1.5, 0.4),
+        ("high", 26, 0.5),
+    ]
+
+
+def test_a_new_row_of_the_channel_table_moves_no_code_and_needs_no_column(tmp_path):
+    script = f"""
+from fieldcast.forecaster import channels
+channels.CHANNELS = {{"solar": channels.Channel("solar", "W/m²", 0, 1500, 10)}} | channels.CHANNELS
+from pathlib import Path
+from fieldcast.gateway.store import Store
+from fieldcast.gateway.wire import decode
+store = Store(Path({shutil.copy(SCHEMA_1 / "gateway.sqlite", tmp_path)!r}))
+store.add_description({NODE!r}, decode(*{air.description(300, "solar", 10)}), {START + 900})
+store.add_reading({NODE!r}, decode(*{air.reading(9, described=[(300, 8005)])}), {START + 900})
+store.add_forecast({NODE!r}, decode(*{air.forecast(9, (8, 0, 70, air.MISSING))}))
+assert store.latest_reading({NODE!r}).values == {{"temperature": 21.5, "solar": 800.5}}
+assert [(made.quantity, made.value) for made in store.latest_forecasts({NODE!r})] == [("frost", 70)]
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ("user_version = 2", "schema 2.*Upgrade"),
+        ("user_version = 99", "schema 99.*Upgrade"),
         ("application_id = 0", "another program"),
         (None, "not a database"),
     ],

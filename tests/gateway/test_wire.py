@@ -1,4 +1,8 @@
+import json
+import re
 import struct
+import subprocess
+from importlib.resources import files
 
 import pytest
 from hypothesis import given
@@ -11,6 +15,7 @@ from fieldcast.forecaster.cleaning import Status
 from fieldcast.forecaster.zigbee import MAX_VALVE_S, ResetCause
 from fieldcast.gateway import wire
 from fieldcast.gateway.settings import MAX_RUN_MINUTES
+from fieldcast.gateway.zigbee2mqtt import converter_source
 
 FRAMES = [
     air.reading(5, (-325, 21325, air.MISSING), mask=0b100101, age=70_000, rain=1234),
@@ -19,6 +24,9 @@ FRAMES = [
     air.standard(0x0402, -325),
     air.standard(0x0405, 0xFFFF, kind=0x21),
     air.valve_report(True),
+    air.reading(6, described=[(300, -7)]),
+    air.description(300, "soil", 0.1, 101_325.3),
+    air.series(6, 300, (1, 2, 86400, -7, 3), (15, 0, 600, 1, 1)),
 ]
 
 
@@ -34,7 +42,68 @@ def test_frames_decode_to_the_channels_units():
         wire.StandardReport({"temperature": -3.25}),
         wire.StandardReport({"humidity": None}),
         wire.ValveReport(True),
+        wire.Reading(1, 6, 0, 0, {"temperature": 21.5}, {300: -7}),
+        wire.Description(300, "soil", 0.1, 101_325.3),
+        wire.Series(1, 6, 300, ((86400, Status.WARMING_UP, -7, 3, "low"),)),
     ]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        *((300, name, 1) for name in ("", "temperature", "frost", "valve", "a/#", "=1+1", "é")),
+        *((300, "soil", scale) for scale in (0, -1, float("nan"), float("inf"))),
+        (300, "soil", 1, float("nan")),
+        (0, "soil", 1),
+    ],
+)
+def test_a_description_that_could_mislead_is_malformed(fields):
+    with pytest.raises(wire.MalformedFrameError):
+        wire.decode(*air.description(*fields))
+
+
+@pytest.mark.parametrize("gateway_sends_receipts", [False, True])
+def test_the_converter_reads_described_channels_and_receipts_none_that_it_cannot(
+    tmp_path, gateway_sends_receipts
+):
+    """On Playwright's Node.js, with stand-ins for what it imports from Zigbee2MQTT."""
+    reading = air.reading(1, described=[(300, 3125)])
+    frames = [
+        ("reading", reading),
+        ("description", air.description(300, "soil", 10_000)),
+        ("reading", reading),
+        ("series", air.series(1, 300, (0, 0, 600, 3100, 25), (1, 0, 86400, 2000, air.MISSING))),
+        ("forecast", air.forecast(1, (2, 0, 21300, 12), (9, 0, 70, air.MISSING))),
+    ]
+    source = re.sub(r"(?m)^import .*", "", converter_source(gateway_sends_receipts=gateway_sends_receipts))
+    (script := tmp_path / "converter.mjs").write_text(
+        "const any = new Proxy(() => any, {get: () => any});\n"
+        "const [Zcl, access, presets, deviceAddCustomCluster] = [any, any, any, any];\n"
+        f"{source}\nconst frames = {json.dumps([(name, frame[1].hex()) for name, frame in frames])};\n"
+        """const device = {meta: {}, save() {}}, state = {}, receipted = [];
+        frames.forEach(([name, hex], at) => {
+            const rawData = Buffer.from(hex, "hex"), endpoint = {zclCommand: async () => receipted.push(at)};
+            const message = {data: {[name]: rawData.subarray(9)}, meta: {rawData}, device, endpoint};
+            Object.assign(state, fromNode.convert(0, message, 0, 0, {device, deviceExposesChanged() {}}));
+        });
+        console.log(JSON.stringify([state, receipted]));""",
+        encoding="utf-8",
+    )
+    state, receipted = json.loads(subprocess.check_output([files("playwright") / "driver" / "node", script]))
+    assert receipted == ([] if gateway_sends_receipts else [2])
+    assert bool(state.pop("action_fieldcast", None)) == gateway_sends_receipts
+    assert state == {
+        "reading_age": 0,
+        "rain_total": 0,
+        "temperature": 21.5,
+        "soil": 0.3125,
+        "soil_forecast_10min": 0.31,
+        "soil_forecast_10min_spread": 0.0025,
+        "soil_low_1d": 0.2,
+        "pressure_forecast_10min": 1013,
+        "pressure_forecast_10min_spread": 0.12,
+        "rain_chance_10min": 70,
+    }
 
 
 def test_other_attributes_and_commands_are_passed_over():

@@ -18,8 +18,20 @@ def own(attribute, body):
     return OWN, struct.pack("<BHBBHBB", 0x1C, 0xFFF1, 7, 0x0A, attribute, 0x41, len(body)) + body
 
 
-def reading(sequence, counts=(2150,), mask=1, age=0, boot=1, rain=0):
-    return own(0, struct.pack(f"<HHIIB{len(counts)}h", boot, sequence, age, rain, mask, *counts))
+def reading(sequence, counts=(2150,), mask=1, age=0, boot=1, rain=0, described=()):
+    """`described` are pairs of a code and a count."""
+    pairs = b"".join(struct.pack("<Hh", *pair) for pair in described)
+    return own(0, struct.pack(f"<HHIIB{len(counts)}h", boot, sequence, age, rain, mask, *counts) + pairs)
+
+
+def description(code, name, scale, offset=0):
+    return own(3, struct.pack("<Hfd", code, scale, offset) + name.encode())
+
+
+def series(sequence, code, *points, boot=1):
+    """Each point is a kind, a status, a horizon, a value and a spread."""
+    packed = (struct.pack("<BIhh", kind | status << 4, *rest) for kind, status, *rest in points)
+    return own(4, struct.pack("<HHH", boot, sequence, code) + b"".join(packed))
 
 
 def forecast(sequence, *entries, horizon=600, boot=1):

@@ -9,7 +9,7 @@
 
 #define CADENCE_S ((int32_t)FIELDCAST_CADENCE_S)
 
-enum { ATTEMPTS = 5, RECEIPT_WAIT_MS = 500, MAX_CYCLES_SKIPPED = 6 };
+enum { ATTEMPTS = 5, RECEIPT_WAIT_MS = 500, MAX_CYCLES_SKIPPED = 6, DESCRIBE_EVERY = 16 };
 
 static RETAINED fieldcast_state forecaster;
 static RETAINED struct {
@@ -85,6 +85,9 @@ static void sample(outbox_reading *reading) {
     for (uint8_t channel = 0; channel < FIELD_CHANNELS; channel++) {
         counts[channel] = FIELDCAST_MISSING;
     }
+    for (uint8_t input = 0; input < FIELDCAST_INPUTS; input++) {
+        reading->counts[input] = FIELDCAST_MISSING;
+    }
     reading->taken = board_seconds();
     /* If the last try ended in a reset, a sensor hangs: this reading goes out without the sensors. */
     if (!node.sampling) {
@@ -92,6 +95,8 @@ static void sample(outbox_reading *reading) {
         seal();
 #define READ_SENSOR(name) read_##name(counts);
         FIELD_SENSORS(READ_SENSOR)
+#define MEASURE(function, input, to_count) reading->counts[input] = to_count(function());
+        FIELD_MEASURED(MEASURE)
     }
 #if FIELD_PULSES
     read_pulses(counts, reading->taken);
@@ -99,11 +104,9 @@ static void sample(outbox_reading *reading) {
     node.sampling = false;
     node.counted_since = reading->taken;
     node.wind_closures = node.rain_tips = 0;
-    for (uint8_t channel = 0, input = 0; channel < FIELD_CHANNELS; channel++) {
-        if (FIELD_INPUT_MASK >> channel & 1) {
-            reading->counts[input++] = counts[channel];
-        }
-    }
+#define TAKE_COUNT(input, channel) reading->counts[input] = counts[channel];
+    FIELD_SENSED(TAKE_COUNT)
+    (void)counts;
     reading->rain = node.rain / 100;
     reading->boot = node.boot;
     reading->sequence = node.sequence++;
@@ -125,6 +128,10 @@ static bool deliver(const outbox_reading *reading, uint32_t woke, uint32_t *time
             break;
         }
         board_feed_watchdog();
+        /* A hub sends no receipt for a channel that it does not know. */
+        if (attempt || reading->sequence % DESCRIBE_EVERY == 0) {
+            report_descriptions();
+        }
         report_reading(reading, board_seconds() - reading->taken);
         for (const uint32_t sent = board_millis(); board_millis() - sent < RECEIPT_WAIT_MS;) {
             if (take_receipt(reading, time)) {

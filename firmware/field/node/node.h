@@ -27,6 +27,10 @@ void node_add_rain(uint32_t tenths_of_microns);
 #define DECLARE_SENSOR(name) void read_##name(int16_t *counts);
 FIELD_SENSORS(DECLARE_SENSOR)
 
+/* The user's own: each returns a value in its channel's unit, or NaN. */
+#define DECLARE_MEASURE(function, input, to_count) float function(void);
+FIELD_MEASURED(DECLARE_MEASURE)
+
 #ifdef __cplusplus
 }
 #endif

@@ -3,28 +3,50 @@
 #include "fc-flash.h"
 #include "zcl.h"
 
-enum { ENTRY_BYTES = 5, NO_SPREAD = -1, RECEIPT_START = 9, RECEIPT_BYTES = 10, WRITE_NO_RESPONSE = 0x05 };
+enum { ENTRY_BYTES = 5, POINT_BYTES = 9 };
+enum { NO_SPREAD = -1, RECEIPT_START = 9, RECEIPT_BYTES = 10, WRITE_NO_RESPONSE = 0x05 };
 
 #define FORECAST_ENTRY(horizon_s, code, value, spread)                                                       \
     FC_32(horizon_s), FC_16(code), FC_16(value), FC_16(spread),
 FC_TABLE(forecast_entries) = {FIELD_FORECASTS(FORECAST_ENTRY)};
 
-static void begin_about(zcl_frame *frame, uint16_t attribute, const outbox_reading *reading,
-                        uint32_t seconds) {
+static void begin_about(zcl_frame *frame, uint16_t attribute, const outbox_reading *reading) {
     zcl_begin(frame, FIELD_CLUSTER, attribute, ZCL_OCTETS);
     zcl_put(frame, reading->boot, 2);
     zcl_put(frame, reading->sequence, 2);
-    zcl_put(frame, seconds, 4);
+}
+
+static inline void report_description(uint16_t code, const uint8_t *bytes, uint8_t size) {
+    zcl_frame frame;
+    zcl_begin(&frame, FIELD_CLUSTER, FIELD_DESCRIPTION, ZCL_OCTETS);
+    zcl_put(&frame, code, 2);
+    while (size--) {
+        zcl_put(&frame, *bytes++, 1);
+    }
+    zcl_send(&frame);
+}
+
+void report_descriptions(void) {
+#define DESCRIBE(input, code, ...)                                                                           \
+    {                                                                                                        \
+        static const uint8_t bytes[] = {__VA_ARGS__};                                                        \
+        report_description(code, bytes, sizeof bytes);                                                       \
+    }
+    FIELD_DESCRIBED(DESCRIBE)
 }
 
 void report_reading(const outbox_reading *reading, uint32_t age_s) {
     zcl_frame frame;
-    begin_about(&frame, FIELD_READING, reading, age_s);
+    begin_about(&frame, FIELD_READING, reading);
+    zcl_put(&frame, age_s, 4);
     zcl_put(&frame, reading->rain, 4);
     zcl_put(&frame, FIELD_INPUT_MASK, 1);
-    for (uint8_t input = 0; input < FIELDCAST_INPUTS; input++) {
-        zcl_put(&frame, (uint16_t)reading->counts[input], 2);
-    }
+#define PUT_COUNT(input) zcl_put(&frame, (uint16_t)reading->counts[input], 2);
+#define PUT_CODE_AND_COUNT(input, code, ...)                                                                 \
+    zcl_put(&frame, code, 2);                                                                                \
+    PUT_COUNT(input)
+    FIELD_MASKED(PUT_COUNT)
+    FIELD_DESCRIBED(PUT_CODE_AND_COUNT)
     zcl_send(&frame);
 }
 
@@ -45,20 +67,30 @@ void report_standard(const outbox_reading *reading) {
     (void)reading;
 }
 
+/* A forecast frame holds quantities at one horizon. A series frame holds horizons of one quantity. */
 void report_forecasts(const outbox_reading *reading, const fieldcast_forecast *forecast) {
     zcl_frame frame;
-    uint32_t framed_horizon = 0;
+    uint32_t framed = 0;
+    bool framed_series = false;
     for (uint16_t at = 0; at < sizeof forecast_entries; at += 10) {
         fc_cursor cursor = fc_open(FC_ADDRESS(forecast_entries) + at);
         const uint32_t horizon = (uint32_t)fc_next_32(&cursor);
-        const int16_t code = fc_next_16(&cursor), value = fc_next_16(&cursor), spread = fc_next_16(&cursor);
-        if (horizon != framed_horizon || frame.size + ENTRY_BYTES > FIELD_MAX_FRAME_BYTES) {
-            if (framed_horizon) {
+        const uint16_t code = (uint16_t)fc_next_16(&cursor);
+        const int16_t value = fc_next_16(&cursor), spread = fc_next_16(&cursor);
+        const bool series = code >= FIELD_FIRST_DESCRIBED_CODE;
+        const uint32_t shared = series ? code : horizon;
+        if (shared != framed || series != framed_series ||
+            frame.size + (series ? POINT_BYTES : ENTRY_BYTES) > FIELD_MAX_FRAME_BYTES) {
+            if (framed) {
                 zcl_send(&frame);
             }
-            begin_about(&frame, FIELD_FORECAST, reading, framed_horizon = horizon);
+            begin_about(&frame, series ? FIELD_SERIES : FIELD_FORECAST, reading);
+            zcl_put(&frame, shared, series ? 2 : 4);
+            framed = shared;
+            framed_series = series;
         }
-        zcl_put(&frame, (uint8_t)(forecast->status[value] << 4 | code), 1);
+        zcl_put(&frame, (uint8_t)(forecast->status[value] << 4 | (series ? 0 : code)), 1);
+        zcl_put(&frame, horizon, series ? 4 : 0);
         zcl_put(&frame, (uint16_t)forecast->value[value], 2);
         zcl_put(&frame, (uint16_t)(spread == NO_SPREAD ? FIELDCAST_MISSING : forecast->value[spread]), 2);
     }

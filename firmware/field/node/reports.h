@@ -4,6 +4,7 @@
 
 #include "outbox.h"
 
+void report_descriptions(void);
 void report_reading(const outbox_reading *reading, uint32_t age_s);
 void report_standard(const outbox_reading *reading);
 void report_forecasts(const outbox_reading *reading, const fieldcast_forecast *forecast);
