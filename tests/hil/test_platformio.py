@@ -112,11 +112,11 @@ def test_a_project_does_not_compile_with_another_model(app, nodes, pio_run, tmp_
 def test_the_librarys_objects_have_names_that_the_esp8266_keeps_in_flash(checkout, pio_run, probe_library):
     """Its core's linker script picks *.c.o and *.cpp.o. The Uno has an Arduino framework too."""
     library = shutil.copytree(probe_library(), checkout / "out" / "library")
-    (library / "src" / "probe.cpp").write_text("int unused;\n")
+    (library / "src" / "extra.cpp").write_text("int unused;\n")
     run = pio_run(checkout, "-e", "uno")
     assert run.returncode == 0, run.stdout
     objects = {path.name for path in (checkout / ".pio/build/uno/library").glob("*.o")}
-    assert objects == {"probe.c.o", "probe.cpp.o", "known_cost.S.o"}
+    assert objects == {"probe.c.o", "extra.cpp.o", "known_cost.S.o"}
 
 
 def test_a_built_project_can_be_moved_and_uploaded(pio_run, probe_firmware, check_replay, tmp_path):

@@ -105,7 +105,8 @@ bool radio_start(uint16_t) {
     digitalWrite(XBEE_SLEEP_PIN, LOW);
     Serial1.begin(BAUD);
     _delay_ms(WAKE_MS);
-#ifdef FIELD_STANDARD          // Only a sensor node sleeps.
+    // Only a sensor node sleeps, and only its settings list measurements.
+#ifdef FIELD_STANDARD
     set_parameter("ET", 14);   // An XBee 3's parent then keeps it through 2^14 minutes of sleep, the most.
     set_parameter("NJ", 0xFE); // Below 0xFF, it can rejoin a network that is closed to newcomers.
 #endif
