@@ -21,7 +21,7 @@ _STARTS = {
     "junit.xml": rb'<testsuites>\n  <testsuite name="fieldcast"',
     "diff.md": rb"\| `replay` \| `figure` \||No figure differs from the baseline|The baseline .* Store",
     "forecasts.csv": rb"time,(.+),\1_status,.*unfamiliar\n",
-    "log.png": rb"(?s).PNG.{7}IHDR\0\0\x04\xed.{21}Software\0Matplotlib",
+    "log.png": rb"(?s).PNG.{7}IHDR\0\0\x04\xec.{21}Software\0Matplotlib",
     "results.csv": rb"station,fold,seed,scenario,missing,noise,history,trained_on,",
     "costs.csv": rb"measured_on,station,fold,seed,scenario,",
     "ranking.csv": rb"horizon,scenario,trained_on,target,model,rank,",

@@ -6,11 +6,13 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-
-import serial
+from typing import TYPE_CHECKING
 
 from fieldcast.forecaster.errors import CheckError, InputError
 from fieldcast.hil.frames import END, REPLY, Fault, Frame, Kind, decode, encode
+
+if TYPE_CHECKING:
+    import serial
 
 _POLL_S = 0.05
 _FIRST_RETRY_S = 0.5
@@ -24,7 +26,9 @@ _FAULTS: dict[int, str] = {
 }
 
 
-def open_port(port: str, baud: int, *, release_lines: bool = False) -> serial.Serial:
+def open_port(port: str, baud: int, *, release_lines: bool = False) -> "serial.Serial":
+    import serial  # It loads the system's terminal modules, which training can do without.
+
     try:
         line = serial.serial_for_url(
             port, baud, timeout=_POLL_S, write_timeout=5, exclusive=True, do_not_open=True
@@ -42,7 +46,7 @@ def open_port(port: str, baud: int, *, release_lines: bool = False) -> serial.Se
 
 
 class Link:
-    def __init__(self, line: serial.Serial, timeout_s: float) -> None:
+    def __init__(self, line: "serial.Serial", timeout_s: float) -> None:
         self._line = line
         self._timeout_s = timeout_s
         self._sequence = 0
@@ -109,9 +113,11 @@ class Link:
 
     @contextmanager
     def _watching_port(self) -> Iterator[None]:
+        from serial import SerialTimeoutException
+
         try:
             yield
-        except serial.SerialTimeoutException as error:
+        except SerialTimeoutException as error:
             raise self.failure("takes no more data. The firmware has hung or crashed") from error
         except OSError as error:
             raise self.failure("was disconnected, or has crashed") from error

@@ -79,6 +79,7 @@ def test_output_without_a_record_gives_way_and_is_kept(cli, short_log, caplog):
     def run_commands(*settings):
         assert cli("run", short_log, "--model", "ridge", "--scenario", "clean", *settings)[0] == 0
         assert cli("predict", f"out/{RIDGE}", short_log)[0] == 0
+        assert cli("inspect", short_log, "--plot", *["--every", "20min"] * bool(settings))[0] == 0
 
     run_commands()
     for record in Path("out").rglob(".fieldcast-files"):
