@@ -5,14 +5,13 @@ from pathlib import Path
 import numpy as np
 
 from fieldcast.forecaster.bundle import load_bundle
-from fieldcast.forecaster.channels import CHANNELS, MISSING
-from fieldcast.forecaster.errors import InputError
+from fieldcast.forecaster.channels import MISSING
 from fieldcast.forecaster.frontend import DAY_S
 from fieldcast.forecaster.outputs import CHANCES, SPREAD, VALUE
 from fieldcast.forecaster.timeline import TIME_MASK
 from fieldcast.gateway.records import StoredReading
 from fieldcast.gateway.store import MERGE_S, Store
-from fieldcast.gateway.wire import Estimate, estimate_of
+from fieldcast.gateway.wire import FIXED, Description, Estimate
 
 HISTORY = 512  # readings: enough for the slowest moving average to forget where it started
 HOLD_S = 3600  # other makers' sensors report only on a change, or about hourly
@@ -22,8 +21,6 @@ class StandIn:
     def __init__(self, bundle: Path) -> None:
         self._model = load_bundle(bundle).forecaster
         self._front_end = self._model.front_end
-        if unsent := [name for name in self._front_end.channels if name not in CHANNELS]:
-            raise InputError(f"{bundle} needs {', '.join(unsent)}, which nodes cannot send by radio.")
 
     def forecast(self, store: Store, address: str, now: float, utc_offset_s: int) -> bool:
         """From the node's latest reading, if that is due a forecast."""
@@ -72,8 +69,10 @@ class StandIn:
         estimates = []
         for output, count, status in answers:
             if output.kind == VALUE or output.kind in CHANCES:
-                quantity = output.channel.name if output.kind == VALUE else output.kind
-                spread = spreads.get((quantity, output.horizon), MISSING)
+                channel = output.channel
+                own = Description(0, channel.name, channel.scale, channel.offset)
+                quantity = own if output.kind == VALUE else FIXED[output.kind]
+                spread = spreads.get((quantity.name, output.horizon), MISSING)
                 horizon_s = output.horizon * self._front_end.cadence_s
-                estimates.append((horizon_s, estimate_of(quantity, status, count, spread)))
+                estimates.append((horizon_s, quantity.estimate(status, count, spread)))
         return estimates

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from fieldcast.forecaster.channels import CHANNELS
 from fieldcast.forecaster.frontend import DAY_S
 from fieldcast.forecaster.zigbee import QUANTITIES
 from fieldcast.gateway import charts, skill, wording
@@ -82,14 +81,17 @@ class Page:
         readings = self.store.readings(address, since)
         predicted = skill.predicted(self.store.forecasts(address, since))
         drawn, scores = [], []
-        for quantity in QUANTITIES:
-            measured = skill.measured(readings, quantity) if quantity in CHANNELS else _NOTHING
+        sent = {name for reading in readings for name in reading.values} | {name for name, _ in predicted}
+        for quantity in (*QUANTITIES, *sorted(sent.difference(QUANTITIES))):
+            measured = skill.measured(readings, quantity)
             ahead = {horizon: series for (name, horizon), series in predicted.items() if name == quantity}
             shortest = min(ahead, default=0)
             if ahead or len(measured.times):
-                circular = quantity in CHANNELS and CHANNELS[quantity].circular
                 chart = charts.draw(
-                    measured, ahead.get(shortest, _NOTHING), self.settings.zone, as_dots=circular
+                    measured,
+                    ahead.get(shortest, _NOTHING),
+                    self.settings.zone,
+                    as_dots=skill.is_circular(quantity),
                 )
                 drawn.append((quantity, shortest, chart))
             for horizon, series in ahead.items():

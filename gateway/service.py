@@ -97,6 +97,8 @@ class Gateway:
                     for node in self.store.nodes():
                         if self._stand_in.forecast(self.store, node.address, now, self._utc_offset_s(now)):
                             self._publish(node.address)
+            if self._publisher:
+                self._publisher.tick()
         finally:
             if self.irrigation:
                 self.irrigation.tick(is_clock_behind=is_clock_behind)
@@ -116,7 +118,7 @@ class Gateway:
         settings, mqtt = self.settings, self.settings.mqtt
         if mqtt:
             self._broker = broker = stack.enter_context(closing(Broker(mqtt)))
-            self._publisher = Publisher(settings, mqtt, broker, self.store)
+            self._publisher = Publisher(settings, mqtt, broker, self.store, self._clock)
             if base := mqtt.zigbee2mqtt:
                 self._radio = Zigbee2MqttRadio(broker, base, self.receive, self._take, self._count_damage)
             broker.start()
@@ -148,7 +150,9 @@ class Gateway:
                 self._send(
                     address, FIELDCAST_CLUSTER, wire.encode_receipt(number, boot, sequence, now, offset)
                 )
-            case wire.Forecast():
+            case wire.Description():
+                self.store.add_description(address, message, now)
+            case wire.Forecast() | wire.Series():
                 self.store.add_forecast(address, message)
             case wire.Health():
                 self.store.set_health(address, message, now)

@@ -35,6 +35,10 @@ class Score:
         return 1 - self.mae / self.persistence_mae if self.persistence_mae else None
 
 
+def is_circular(quantity: str) -> bool:
+    return quantity in CHANNELS and CHANNELS[quantity].circular
+
+
 def measured(readings: list[StoredReading], channel: str) -> Series:
     rows = [(reading.time, value) for reading in readings if (value := reading.possible(channel)) is not None]
     return Series(*np.array(rows, float).reshape(-1, 2).T)
@@ -56,7 +60,7 @@ def score(channel: str, horizon_s: int, readings: Series, forecasts: Series) -> 
     tolerance = min(readings.step_s, horizon_s) / 4
     truth = readings.near(forecasts.times, tolerance)
     errors = np.abs([forecasts.values - truth, readings.near(forecasts.times - horizon_s, tolerance) - truth])
-    if CHANNELS[channel].circular:
+    if is_circular(channel):
         errors = np.minimum(errors, 360 - errors)
     scored = ~np.isnan(errors).any(axis=0)
     if not scored.any():

@@ -1,16 +1,22 @@
 """Quantities and spans of time in words, the same on the page, in the decision log and in Home Assistant."""
 
 from fieldcast.forecaster.channels import CHANNELS
+from fieldcast.forecaster.outputs import CHANCES
 
 _SPANS = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))
 
 
 def label(quantity: str) -> str:
-    return quantity.replace("_", " ") if quantity in CHANNELS else f"chance of {quantity}"
+    return f"chance of {quantity}" if quantity in CHANCES else quantity.replace("_", " ")
 
 
 def unit(quantity: str) -> str:
-    return CHANNELS[quantity].unit if quantity in CHANNELS else "%"
+    """Empty for a user's own channel: nodes do not send units."""
+    return CHANNELS[quantity].unit if quantity in CHANNELS else "%" * (quantity in CHANCES)
+
+
+def heading(quantity: str) -> str:
+    return ", ".join(filter(None, (label(quantity).capitalize(), unit(quantity))))
 
 
 def amount(quantity: str, value: float) -> str:

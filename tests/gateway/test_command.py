@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from support import coordinator as air
 from support.coordinator import NODE, START, VALVE
-from support.synthetic import random_bundle
+from support.garden import ask
+from support.synthetic import SOIL, random_bundle
 
 import fieldcast
 from fieldcast import gateway_command
@@ -89,9 +90,20 @@ def test_the_gateway_forecasts_as_the_node_would_unless_the_node_does(
     assert usable == {"temperature": pytest.approx(counts[-1, 0] / 100, abs=2)}
 
 
-def test_a_bundle_with_a_channel_that_radios_lack_is_refused(start, tmp_path):
-    with pytest.raises(InputError, match="needs soil"):
-        start(bundle=random_bundle(1, features=5, trees=0).save(tmp_path / "soil.fieldcast"))
+def test_a_users_own_channel_is_forecast_and_drawn(start, tmp_path):
+    bundle = random_bundle(5, features=5, trees=0)
+    gateway = start(bundle=bundle.save(tmp_path / "soil.fieldcast"))
+    model, count = bundle.forecaster, SOIL.count((SOIL.low + SOIL.high) / 2)
+    gateway.receive(NODE, *air.description(300, "soil", SOIL.scale, SOIL.offset))
+    gateway.receive(NODE, *air.reading(1, (), mask=0, described=[(300, count)]))
+    gateway.tick()
+    counts = [[count if channel == SOIL else air.MISSING for channel in model.front_end.inputs]]
+    values = model.forecast(np.array([START]), np.array(counts, np.int16)).values[0]
+    expected = [
+        float(out.to_values(at)) for out, at in zip(model.outputs, values, strict=True) if out.channel == SOIL
+    ]
+    made = [each.value for each in gateway.store.latest_forecasts(NODE) if each.quantity == "soil"]
+    assert made and made == pytest.approx(expected) and "<b>Soil</b> <span" in ask(gateway, "/")[1]
 
 
 @pytest.mark.parametrize(
