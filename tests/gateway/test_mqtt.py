@@ -3,8 +3,8 @@ import os
 import shutil
 import socket
 import subprocess
-import time
 from datetime import UTC, datetime
+from urllib.request import urlopen
 
 import pytest
 from jinja2 import Template
@@ -55,11 +55,6 @@ def mosquitto(tmp_path):
     broker.start()
     yield broker
     broker.stop()
-
-
-@pytest.fixture
-def clock():
-    return air.Clock(round(time.time()))
 
 
 def config_of(key, address=NODE):
@@ -131,6 +126,24 @@ def test_a_dead_node_is_unavailable_and_an_old_reading_is_not_passed_off_as_new(
     gateway.receive(NODE, *air.health())
     wait_for(lambda: mosquitto.seen[f"fieldcast/{NODE}/availability"] == "online")
     assert mosquitto.json(state, "battery_voltage")["temperature"] is None
+    clock.now += week
+    gateway.tick()
+    wait_for(lambda: mosquitto.seen[f"fieldcast/{NODE}/availability"] == "offline")
+
+
+def test_a_users_own_channel_is_published_and_shown(start, mosquitto, clock):
+    gateway = start(mqtt={"port": mosquitto.port})
+    gateway.receive(NODE, *air.description(300, "soil_moisture", 10_000))
+    for sequence in range(3):
+        clock.now += 600
+        gateway.receive(NODE, *air.reading(sequence, described=[(300, 3125)]))
+        gateway.receive(NODE, *air.series(sequence, 300, (0, 0, 600, 3100, 25)))
+    state = mosquitto.json(f"fieldcast/{NODE}/state", "soil_moisture_forecast_10min")
+    assert (state["soil_moisture"], state["soil_moisture_forecast_10min"]) == (0.3125, 0.31)
+    config = mosquitto.json(config_of("soil_moisture"), "unique_id")
+    assert config["name"] == "Soil moisture" and "unit_of_measurement" not in config
+    with urlopen(gateway.url) as page:
+        assert 'aria-label="soil moisture: readings' in page.read().decode()
 
 
 def test_what_zigbee2mqtt_announces_is_not_discovered_twice(start, mosquitto, store, clock):
