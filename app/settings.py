@@ -11,7 +11,6 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, Private
 
 from fieldcast.farm.options import FarmOptions
 from fieldcast.forecaster.errors import InputError
-from fieldcast.forecaster.frontend import DERIVED_FROM
 from fieldcast.hil.boards import BOARDS, Board
 from fieldcast.studies.presets import PRESETS
 from fieldcast.trainer.reader.options import ReadOptions
@@ -286,6 +285,8 @@ def _refuse_idle(command: str, settings: Settings) -> None:
     if not settings.penalty:
         refuse(("penalty_below", "penalty_above"), "the penalty is 0")
     if settings.channel:
+        from fieldcast.forecaster.frontend import DERIVED_FROM  # loads NumPy, which --help must not
+
         read = {
             *settings.channel,
             *(part for name in settings.channel for part in DERIVED_FROM.get(name, ())),
