@@ -110,9 +110,9 @@ def _drafting(folder: Path, named: Path) -> Iterator[Path]:
 
 def _move_in(draft: Path, out: Path, owner: str) -> None:
     new = {
-        path.relative_to(draft).as_posix(): fingerprint(path)
+        path.relative_to(draft).as_posix(): digest
         for path in draft.rglob("*")
-        if path.is_file() and path.name != RECORD
+        if path.name != RECORD and (digest := fingerprint(path))
     }
     entries = {Entry(name, owner, digest) for name, digest in new.items()}
     with _lock():
