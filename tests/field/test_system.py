@@ -19,6 +19,7 @@ from fieldcast.cli import main
 from fieldcast.field_coordinator import Coordinator
 from fieldcast.field_demo import ORCHARD, demo
 from fieldcast.field_world import Air, World
+from fieldcast.forecaster.channels import CHANNELS
 from fieldcast.gateway.settings import GatewaySettings
 
 pytestmark = pytest.mark.xdist_group("field")
@@ -40,6 +41,9 @@ class Site:
         self.clock[0] = START
         self.world = World([self.sensor, self.valve], START, self._exchange, Air(0.2))
         coordinator.patience_s = 1.5
+        # The air is humid, so the rule waters only once the gauge has shown that it works.
+        sense, is_rain = self.sensor.sense, np.array(list(CHANNELS)) == "rain_rate"
+        self.sensor.sense = lambda time: np.where(is_rain & (time < START + 900), 84, sense(time))
 
     def _exchange(self, frames):
         self.clock[0] = self.world.now
