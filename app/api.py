@@ -119,6 +119,8 @@ def build_within_budget(
     target = one_target(settings)
     check_buildable(out)
     if settings.app == "valve":
+        if source is not None:
+            raise InputError("A valve holds no forecaster. Leave the bundle out.")
         return build_valve(target.board, out), None
     if source is None:
         raise InputError(f"The {settings.app} firmware needs a bundle. Make one with `fieldcast train`.")

@@ -67,7 +67,7 @@ def train(data: Data, out: str, config: str | None, **settings: Any) -> int:
 
 def export(bundle: str, **arguments: Any) -> int:
     library = api.export(load_bundle(bundle), **arguments)
-    show(f"Library: {library}\nExample: {next(library.rglob('*.ino'))}")
+    show(f"Library: {library}\nExample: {library / 'examples/Forecast/Forecast.ino'}")
     return 0
 
 

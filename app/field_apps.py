@@ -75,9 +75,6 @@ def build_node(bundle: Bundle, target: Target, sensor_names: tuple[str, ...], ou
     settings = node_settings(model, adapters, pulses, port.max_awake_ms, measured)
     with tempfile.TemporaryDirectory(prefix="fieldcast-") as scratch:
         library = write_library(bundle, Path(scratch) / "library", target.backend, target.layout)
-        for sensor in sensors:
-            if sensor.source:
-                (library / "src" / f"measure_{sensor.channels[0]}.cpp").write_bytes(sensor.source)
         return build_field_app("node", target.board, settings, library, sensors, out)
 
 

@@ -45,6 +45,8 @@ class Trainer:
             taught, taught_blocks.training, settings.channel, settings.limits, start_s
         )
         check_log(log, front_end)
+        if all(channel.name != "rain_daily" for channel in front_end.derived):
+            settings.refuse(["rain_day_start"], "no daily rain is derived")
         if others:
             names = ", ".join(path.name for path in settings.train_site)
             notes.append(f"It was trained on {names}, without the time of the test block.")

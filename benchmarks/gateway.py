@@ -36,7 +36,7 @@ def fill(store: Store) -> None:
             store.run("INSERT INTO nodes VALUES (?, ?, ?, ?, NULL, NULL)", node, f"{node:016x}", END, END)
             store.run(
                 "INSERT INTO readings "
-                "SELECT ?, time, 1, n, 0, 0, x, 50 + x, 990 + x, x, 30 * x, x, x, x FROM steps",
+                "SELECT ?, time, 1, n, 0, 0, x, 50 + x, 990 + x, x, 30 * x, x, x, x, NULL FROM steps",
                 node,
             )
             store.run(

@@ -18,10 +18,11 @@ from fieldcast.forecaster import quantise
 from fieldcast.forecaster.errors import CheckError, InputError
 from fieldcast.forecaster.files import replacing, writing_folder
 from fieldcast.forecaster.forecaster import Forecaster
+from fieldcast.forecaster.migration import from_format_1
 from fieldcast.forecaster.schema import describe, rebuild
 from fieldcast.forecaster.vetting import holds_numbers, require, vet
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUFFIX = ".fieldcast"
 MAX_UNPACKED_BYTES = 512 * 2**20
 _INDEX, _TFLITE = "bundle.json", "model.tflite"
@@ -178,10 +179,10 @@ def load_bundle(path: str | Path) -> Bundle:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise InputError(f"{path} unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MB.")
-            if (version := json.loads(archive.read(_INDEX))["format_version"]) != FORMAT_VERSION:
+            if (version := json.loads(archive.read(_INDEX))["format_version"]) not in (1, FORMAT_VERSION):
                 raise InputError(
-                    f"{path} has bundle format {version}, and this Fieldcast reads format {FORMAT_VERSION}. "
-                    "Upgrade Fieldcast."
+                    f"{path} has bundle format {version}, and this Fieldcast reads up to format "
+                    f"{FORMAT_VERSION}. Upgrade Fieldcast."
                 )
             count = sum(name.endswith(_INDEX) for name in archive.namelist())
             bundle, *fallbacks = (_read(archive, _folder(number)) for number in range(count))
@@ -225,7 +226,11 @@ def _read(archive: zipfile.ZipFile, folder: str) -> Bundle:
         archive.read(folder + _TFLITE) if folder + _TFLITE in archive.namelist() else None,
     )
     _vet(bundle)
-    return bundle
+    return (
+        replace(bundle, forecaster=from_format_1(bundle.forecaster))
+        if index["format_version"] == 1
+        else bundle
+    )
 
 
 def _vet(bundle: Bundle) -> None:

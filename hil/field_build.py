@@ -60,7 +60,8 @@ def build_field_app(
             "--board mega2560 --sensor replay builds for the emulator without one."
         ) from error
     template = (FIRMWARE_SOURCES / "field" / f"{CONFIG}.j2").read_text(encoding="utf-8")
-    adapters = [sensor.adapter for sensor in sensors if sensor.adapter]
+    own = {f"measure_{sensor.channels[0]}": sensor.source for sensor in sensors if sensor.source}
+    adapters = [*(sensor.adapter for sensor in sensors if sensor.adapter), *own]
     config = jinja2.Template(template, trim_blocks=True).render(
         app=app,
         board=toolchain,
@@ -77,6 +78,9 @@ def build_field_app(
         project = Path(folder)
         copy_sources(library, project)
         (project / SOURCES / "field" / "field_settings.h").write_text(settings, encoding="utf-8")
+        # Among the app's sources, where PlatformIO looks for includes such as Wire.h.
+        for name, source in own.items():
+            (project / SOURCES / "field" / "sensors" / f"{name}.cpp").write_bytes(source)
         (project / CONFIG).write_text(config, encoding="utf-8")
         run = run_platformio(project, toolchain)
         elf = project / ".pio" / "build" / board.name / "firmware.elf"

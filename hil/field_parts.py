@@ -15,18 +15,18 @@ class Sensor:
     source: bytes | None = None  # the user's own C++, which defines measure_CHANNEL for each channel
 
 
-_UNIFIED = "adafruit/Adafruit Unified Sensor@^1.1.14"
-_KIT = "sparkfun/SparkFun Weather Meter Kit Arduino Library@^1.1.1"
+_UNIFIED = "adafruit/Adafruit Unified Sensor@1.1.15"
+_KIT = "sparkfun/SparkFun Weather Meter Kit Arduino Library@~1.1.1"
 # Where two give a channel, the later one here is used.
 SENSORS = {
     "replay": Sensor(tuple(CHANNELS), "replay"),
     "bme280": Sensor(
         ("temperature", "humidity", "pressure"),
         "bme280",
-        ("adafruit/Adafruit BME280 Library@^2.2.4", _UNIFIED),
+        ("adafruit/Adafruit BME280 Library@2.2.4", _UNIFIED),
     ),
     "dht22": Sensor(
-        ("temperature", "humidity"), "dht22", ("adafruit/DHT sensor library@^1.4.6", _UNIFIED), wait_s=2
+        ("temperature", "humidity"), "dht22", ("adafruit/DHT sensor library@1.4.6", _UNIFIED), wait_s=2
     ),
     "switches": Sensor(("wind_speed", "rain_rate"), pulses=True),
     "weather-meter": Sensor(("wind_speed", "wind_direction", "rain_rate"), "vane", (_KIT,), pulses=True),

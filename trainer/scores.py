@@ -14,7 +14,7 @@ from fieldcast.forecaster.outputs import SPREAD
 from fieldcast.trainer.dataset import Dataset
 from fieldcast.trainer.scenarios import Scenario
 
-_MOSTLY_ZERO = ("rain_rate", "rain_daily")  # persistence misses each shower twice, and "no rain" only once
+MOSTLY_ZERO = ("rain_rate", "rain_daily")  # persistence misses each shower twice, and "no rain" only once
 _FEWEST_DAYS = 3
 
 
@@ -62,7 +62,7 @@ class Comparison:
         forecast = np.where(abstained, persistence, forecast)
         error = self._distance(forecast, truth)
         mae, naive = float(error.mean()), float(self._distance(persistence, truth).mean())
-        rival = min(naive, float(np.abs(truth).mean())) if self.channel.name in _MOSTLY_ZERO else naive
+        rival = min(naive, float(np.abs(truth).mean())) if self.channel.name in MOSTLY_ZERO else naive
         rmse, skill = float(np.sqrt((error**2).mean())), 1 - mae / rival if rival else None
         score = Score(len(truth), int(abstained.sum()), mae, rmse, self._r2(forecast, truth), naive, skill)
         if self.spread is None or abstained.all():

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from fieldcast.forecaster.files import write_text
+from fieldcast.forecaster.files import writing_folder
 from fieldcast.report import plots, risk_tables, tables
 from fieldcast.report.baseline import Baseline
 from fieldcast.report.junit import junit_xml
@@ -44,12 +44,14 @@ def write_report(
     if baseline:
         checks, diff = baseline.compare(report)
         report = replace(report, checks=[*report.checks, *checks], diff=diff)
-    page = _page(report)
-    write_text(report.json_path, json.dumps(report.to_json(), indent=1, allow_nan=False) + "\n")
-    write_text(report.html_path, page)
-    write_text(out / "junit.xml", junit_xml(report.checks))
-    if report.diff:
-        write_text(out / "diff.md", report.diff)
+    files = {
+        report.json_path.name: json.dumps(report.to_json(), indent=1, allow_nan=False) + "\n",
+        report.html_path.name: _page(report),
+        "junit.xml": junit_xml(report.checks),
+    } | ({"diff.md": report.diff} if report.diff else {})
+    with writing_folder(out, "report") as draft:
+        for name, text in files.items():
+            (draft / name).write_text(text, encoding="utf-8", newline="\n")
     return report
 
 

@@ -253,10 +253,8 @@ def test_channels_that_the_radio_cannot_carry_are_refused(names, cause):
 
 def command(hub, sequence, name, *arguments):
     definition = getattr(general.OnOff.ServerCommandDefs, name)
-    header = foundation.ZCLHeader.cluster(tsn=sequence, command_id=definition.id)
-    hub.outgoing.append(
-        Message(hub.node.address, 6, header.serialize() + definition.schema(*arguments).serialize())
-    )
+    header = bytes([0x11, sequence, definition.id])  # asks for no default response
+    hub.outgoing.append(Message(hub.node.address, 6, header + definition.schema(*arguments).serialize()))
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,18 @@ def test_a_bundle_of_format_1_still_gives_its_forecasts(model, tmp_path):
     assert_exact(forecaster, *inputs, node(*inputs))
 
 
+def test_a_bundle_of_format_1_that_never_saw_rain_gives_no_chance_of_it(tmp_path):
+    bundle = load_bundle(STORED / "dry.fieldcast")
+    model, readings = bundle.forecaster, wild_readings(bundle.forecaster.front_end, 0)
+    given = dict(
+        zip((o.name for o in model.outputs), model.forecast(*readings).status.T < Status.INVALID, strict=True)
+    )
+    assert not given["rain_chance_1"].any() and given["frost_chance_1"].any() and given["rain_rate_1"].any()
+    assert_exact(
+        model, *readings, HostNode(write_library(bundle, tmp_path / "lib"), len(model.outputs))(*readings)
+    )
+
+
 def test_a_newer_format_asks_for_an_upgrade(saved):
     version = f'"format_version": {FORMAT_VERSION}'.encode()
     with pytest.raises(InputError, match="Upgrade"):

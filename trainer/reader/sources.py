@@ -103,6 +103,8 @@ def _read_file(path: Path, options: ReadOptions, notes: list[str]) -> Table:
         return _from_frame(pd.read_parquet(path))
     if suffix in _WORKBOOKS:
         return _table(*_read_workbook(path, options.sheet))
+    if options.sheet is not None:
+        raise InputError("It is no workbook, so it has no sheets. Leave out --sheet.")
     if suffix == ".zip":
         raise InputError("This is an archive. Unpack it, and give the log or the folder.")
     with _UNPACKERS.get(suffix, open)(path, "rb") as stream, _as_text(stream, options.encoding) as text:

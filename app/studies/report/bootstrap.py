@@ -9,7 +9,7 @@ import numpy as np
 
 from fieldcast.studies.report.tidy import answers, residuals
 from fieldcast.studies.results import CellResult, TargetForecasts
-from fieldcast.trainer.scores import _MOSTLY_ZERO
+from fieldcast.trainer.scores import MOSTLY_ZERO
 
 RESAMPLES = 1000
 FEWEST_BLOCKS = 5
@@ -48,7 +48,7 @@ def pool(cells: list[CellResult], target: str) -> Pooled | None:
         for seed in present:
             first = shared[fold, seed]
             series = [*(answers(runs[model][fold, seed]) for model in models), first.persistence]
-            series.append(np.zeros_like(first.truth) if target in _MOSTLY_ZERO else first.persistence)
+            series.append(np.zeros_like(first.truth) if target in MOSTLY_ZERO else first.persistence)
             errors = np.abs(residuals(first, np.array(series)))
             known = ~np.isnan(errors[-2])
             if known.any():

@@ -7,7 +7,7 @@ import pandas as pd
 
 from fieldcast.forecaster.channels import Channel
 from fieldcast.studies.results import BoardCost, Cell, CellResult, StudyResults, TargetForecasts
-from fieldcast.trainer.scores import _MOSTLY_ZERO, Comparison, Score, signed_error
+from fieldcast.trainer.scores import MOSTLY_ZERO, Comparison, Score, signed_error
 
 CLEAN = "clean"
 CELL_COLUMNS = [field.name for field in fields(Cell)]
@@ -29,7 +29,7 @@ def residuals(target: TargetForecasts, forecast: np.ndarray) -> np.ndarray:
 def _score(name: str, target: TargetForecasts, horizon: int) -> Score:
     # Scoring asks a channel only whether it is rain or circular, and a study's target need not be a channel.
     channel = Channel(
-        name if name in _MOSTLY_ZERO else "target", target.unit, 0, 1, 1, circular=target.circular
+        name if name in MOSTLY_ZERO else "target", target.unit, 0, 1, 1, circular=target.circular
     )
     truth, forecast, persistence = (
         np.asarray(series, float) for series in (target.truth, target.forecast, target.persistence)
