@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-STAGES := forecaster trainer codegen firmware hil gateway
+STAGES := forecaster reader trainer codegen firmware hil gateway pages pipeline research
 C_FILES = $(shell git ls-files '*.c' '*.h' '*.cpp' '*.ino')
 
 .PHONY: setup demo test lint bench packages test-packages

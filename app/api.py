@@ -5,21 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 from fieldcast.forecaster.bundle import SUFFIX, Bundle, load_bundle
 from fieldcast.forecaster.errors import InputError
-from fieldcast.forecaster.files import check_writable, replacing, sole_use
+from fieldcast.forecaster.files.folder import check_writable, replacing, sole_use
 from fieldcast.hil.doctor import ToolCheck, check_tools
-from fieldcast.loading import BundleSource, Data, as_bundle, load_log
-from fieldcast.progress import StartBar, no_bar
+from fieldcast.pipeline.progress import StartBar, no_bar
+from fieldcast.pipeline.settings.table import Settings, gather
+from fieldcast.pipeline.sources import BundleSource, Data, as_bundle, load_log
 from fieldcast.report.records import Report
-from fieldcast.settings import Settings, gather
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from fieldcast.converting import Converted
-    from fieldcast.farm.writing import AgroReport
-    from fieldcast.hil.build import Firmware
-    from fieldcast.studies.report import StudyReport
-    from fieldcast.trainer.reader.records import StationLog
+    from fieldcast.hil.build.image import Firmware
+    from fieldcast.pipeline.converted import Converted
+    from fieldcast.reader.records import InspectedLog
+    from fieldcast.research.agro.report import AgroReport
+    from fieldcast.research.study.report import StudyReport
 
 __all__ = ["Bundle", "Report", "load_bundle"]
 
@@ -38,7 +38,7 @@ def run(
     **settings: Any,
 ) -> Report:
     """Trains, exports, builds, replays and writes the report. See `Report.passed` for the verdict."""
-    from fieldcast.pipeline import run_all
+    from fieldcast.bench import run_all
 
     with sole_use(Path(out)):
         gathered = gather("run", settings, config)
@@ -51,7 +51,7 @@ def _bundle_files(settings: Settings) -> list[str]:
     return [*(model + SUFFIX for model in settings.model), *networks]
 
 
-def inspect(data: Data = None, *, config: Place | None = None, **settings: Any) -> "StationLog":
+def inspect(data: Data = None, *, config: Place | None = None, **settings: Any) -> "InspectedLog":
     """The log as read: its `times` and `values`, its `summary`, and the `assumptions` made."""
     return load_log(data, gather("inspect", settings, config))[0]
 
@@ -71,8 +71,8 @@ def train(
 
 
 def train_each(data: Data, settings: Settings, out: Place | None, bar: StartBar) -> list[Bundle]:
-    from fieldcast.fitting import Trainer
-    from fieldcast.trainer.models import get_model
+    from fieldcast.pipeline.trainer import Trainer
+    from fieldcast.trainer.models.registry import get_model
 
     for model in settings.model:
         get_model(model)
@@ -111,10 +111,10 @@ def build_within_budget(
     source: BundleSource | None, settings: Settings, out: Path
 ) -> tuple["Firmware", Path | None]:
     """If a fallback has to ship, it is saved in `out` too, and that path is returned."""
-    from fieldcast.budgets import confirmed
-    from fieldcast.field_apps import build_node, build_valve, sensors_for
-    from fieldcast.hil.build import check_buildable
-    from fieldcast.shipping import one_target
+    from fieldcast.hil.build.image import check_buildable
+    from fieldcast.pipeline.budget import confirmed
+    from fieldcast.pipeline.field import build_node, build_valve, sensors_for
+    from fieldcast.pipeline.target import one_target
 
     target = one_target(settings)
     check_buildable(out)
@@ -150,7 +150,7 @@ def flash(
 def flash_within_budget(
     bundle: BundleSource | None, settings: Settings, out: Path
 ) -> tuple["Firmware", Path | None]:
-    from fieldcast.hil.flash import upload
+    from fieldcast.hil.build.upload import upload
 
     if not settings.port:
         raise InputError("Name the board's serial port with --port, such as /dev/ttyACM0.")
@@ -169,7 +169,7 @@ def replay(
     **settings: Any,
 ) -> Report:
     """The command `hil`: replays the log's last 15% on the emulator, or on the flashed board on `port`."""
-    from fieldcast.pipeline import replay_bundle
+    from fieldcast.bench import replay_bundle
 
     with sole_use(Path(out)):
         check_writable(Path(out), *_REPORT_FILES)
@@ -185,7 +185,7 @@ def predict(
     **settings: Any,
 ) -> "DataFrame":
     """The forecasts that the node would make over the log. With `out`, also writes forecasts.csv there."""
-    from fieldcast.predicting import forecast_table
+    from fieldcast.pipeline.forecasts import forecast_table
 
     model = as_bundle(bundle)
     if out is not None:
@@ -201,9 +201,9 @@ def predict(
 
 def convert(estimator: Any, sample: Any, *, backend: str = "fixed", tolerance: float = 0.03) -> "Converted":
     """A fitted scikit-learn regressor as C. On `sample`, the two may differ by `tolerance` of its spread."""
-    from fieldcast import converting
+    from fieldcast.pipeline import converted
 
-    return converting.convert(estimator, sample, backend=backend, tolerance=tolerance)
+    return converted.convert(estimator, sample, backend=backend, tolerance=tolerance)
 
 
 def study(
@@ -215,8 +215,8 @@ def study(
     **settings: Any,
 ) -> "StudyReport":
     """Runs a grid of models and faults, or what `out` still lacks of it, and writes the report there."""
-    from fieldcast.studies.report import write_study_report
-    from fieldcast.studies.studying import run_study
+    from fieldcast.research.study.report import write_study_report
+    from fieldcast.research.study.study import run_study
 
     return write_study_report(run_study(data, gather("study", settings, config), Path(out), bar), Path(out))
 
@@ -230,7 +230,7 @@ def agro(
     **settings: Any,
 ) -> "AgroReport":
     """Joins rasters to a station's log, models yield and wind as far as the inputs allow, and reports."""
-    from fieldcast.farm.running import run_agro
+    from fieldcast.research.agro.steps import run_agro
 
     return run_agro(data, gather("agro", settings, config), Path(out), bar)
 

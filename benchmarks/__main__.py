@@ -5,10 +5,10 @@ import sys
 from importlib import import_module
 
 from benchmarks.targets import show_targets
-from fieldcast.fitting import Trainer
-from fieldcast.loading import load_log
-from fieldcast.progress import no_bar
-from fieldcast.settings import Settings
+from fieldcast.pipeline.progress import no_bar
+from fieldcast.pipeline.settings.table import Settings
+from fieldcast.pipeline.sources import load_log
+from fieldcast.pipeline.trainer import Trainer
 
 SUITES = ("steps", "trees", "lstm", "auto", "budgets", "boards", "convert")
 

@@ -7,14 +7,14 @@ import numpy as np
 from benchmarks.bare import MEGA
 from benchmarks.steps import on_board
 from benchmarks.targets import Target
-from fieldcast.budgets import confirmed
-from fieldcast.fitting import Trainer
 from fieldcast.forecaster.bundle import Bundle
-from fieldcast.progress import no_bar
-from fieldcast.report.tables import Table
-from fieldcast.report.terminal import show_table
-from fieldcast.settings import Settings
-from fieldcast.shipping import targets_of
+from fieldcast.pages.table import Table
+from fieldcast.pages.terminal import show_table
+from fieldcast.pipeline.budget import confirmed
+from fieldcast.pipeline.progress import no_bar
+from fieldcast.pipeline.settings.table import Settings
+from fieldcast.pipeline.target import targets_of
+from fieldcast.pipeline.trainer import Trainer
 from fieldcast.trainer.dataset import Dataset
 from fieldcast.trainer.scenarios import SCENARIOS
 from fieldcast.trainer.scores import Score, score_on_host

@@ -12,10 +12,10 @@ import numpy as np
 
 from fieldcast.codegen.backends import get_backend
 from fieldcast.codegen.library import write_sources
-from fieldcast.forecaster.graph import Graph
+from fieldcast.forecaster.ir.graph import Graph
 from fieldcast.hil.boards import get_board
-from fieldcast.hil.build import Firmware, build_firmware
-from fieldcast.hil.emulator import emulate
+from fieldcast.hil.build.image import Firmware, build_firmware
+from fieldcast.hil.emulate.emulator import emulate
 from fieldcast.hil.replay import Replay, connect
 
 MEGA = get_board("mega2560")

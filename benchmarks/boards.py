@@ -4,8 +4,8 @@ from benchmarks.auto import searched
 from benchmarks.steps import on_board
 from benchmarks.targets import Target
 from fieldcast.hil.boards import BOARDS
-from fieldcast.report.tables import Table
-from fieldcast.report.terminal import show_table
+from fieldcast.pages.table import Table
+from fieldcast.pages.terminal import show_table
 from fieldcast.trainer.dataset import Dataset
 from fieldcast.trainer.job import Job
 from fieldcast.trainer.training import fit_bundle

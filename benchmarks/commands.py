@@ -17,15 +17,15 @@ import pandas as pd
 
 import fieldcast
 from benchmarks.targets import Target, clocks, show_targets
-from fieldcast.forecaster.channels import CHANNELS
-from fieldcast.hil.build import Firmware
-from fieldcast.hil.emulator import emulate
+from fieldcast.forecaster.frontend.channels import CHANNELS
+from fieldcast.forecaster.station_log import StationLog
+from fieldcast.hil.build.image import Firmware
+from fieldcast.hil.emulate.emulator import emulate
 from fieldcast.hil.replay import connect
-from fieldcast.report.tables import Table
-from fieldcast.report.terminal import show_table
-from fieldcast.studies.meters import metered
+from fieldcast.pages.table import Table
+from fieldcast.pages.terminal import show_table
+from fieldcast.research.study.meters import metered
 from fieldcast.trainer.dataset import Blocks, Dataset
-from fieldcast.trainer.reader.records import StationLog
 from fieldcast.trainer.scenarios import SCENARIOS
 
 SPAN_DAYS = {"week": 7, "year": 365, "decade": 3650}

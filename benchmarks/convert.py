@@ -17,10 +17,10 @@ from statsmodels import datasets as statistics
 
 from benchmarks.bare import MEGA, TEMPLATES
 from benchmarks.targets import Target
-from fieldcast.converting import MEASURED_ROWS, Cost, convert, cost_of, replay_floats
 from fieldcast.forecaster.errors import CheckError
-from fieldcast.report.tables import Table
-from fieldcast.report.terminal import show_table
+from fieldcast.pages.table import Table
+from fieldcast.pages.terminal import show_table
+from fieldcast.pipeline.converted import MEASURED_ROWS, Cost, convert, cost_of, replay_floats
 
 MODELS = {
     "ridge": linear_model.Ridge(),

@@ -10,12 +10,12 @@ from pathlib import Path
 from urllib.request import urlopen
 
 from fieldcast.forecaster.zigbee import QUANTITIES
-from fieldcast.gateway.export import export_log
-from fieldcast.gateway.page import SPANS_DAYS
+from fieldcast.gateway.radio.wire import Reading
 from fieldcast.gateway.service import Gateway
 from fieldcast.gateway.settings import GatewaySettings
-from fieldcast.gateway.store import Store
-from fieldcast.gateway.wire import Reading
+from fieldcast.gateway.store.export import export_log
+from fieldcast.gateway.store.store import Store
+from fieldcast.gateway.web.page import SPANS_DAYS
 
 NODES, CADENCE_S, STEPS, END = 100, 600, 365 * 144, 1_800_000_000
 SHOWN = f"{1:016x}"

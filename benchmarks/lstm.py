@@ -6,8 +6,8 @@ from dataclasses import replace
 from benchmarks.steps import on_board
 from benchmarks.targets import Target
 from fieldcast.hil.boards import get_board
-from fieldcast.report.tables import Table, figure, label
-from fieldcast.report.terminal import show_table
+from fieldcast.pages.table import Table, figure, label
+from fieldcast.pages.terminal import show_table
 from fieldcast.trainer.dataset import Dataset
 from fieldcast.trainer.job import Job
 from fieldcast.trainer.scenarios import SCENARIOS

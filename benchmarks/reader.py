@@ -21,9 +21,9 @@ import numpy as np
 import pandas as pd
 
 from fieldcast.forecaster.errors import InputError
-from fieldcast.trainer.reader.delimited import MAX_TEXT_BYTES
-from fieldcast.trainer.reader.log import read_log
-from fieldcast.trainer.reader.options import ReadOptions
+from fieldcast.reader.formats.delimited import MAX_TEXT_BYTES
+from fieldcast.reader.log import read_log
+from fieldcast.reader.options import ReadOptions
 
 MOST_TIMES_PANDAS = 2
 MOST_GROWTH_PER_ROW = 1.5  # cost per row at ten times the rows

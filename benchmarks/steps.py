@@ -9,21 +9,21 @@ import numpy as np
 
 from benchmarks.bare import MEGA, measure_graph
 from benchmarks.targets import Target
-from fieldcast.budgets import worst_case
 from fieldcast.forecaster.bundle import Bundle
-from fieldcast.forecaster.cleaning import WARM_UP, clean
-from fieldcast.forecaster.graph import Graph
+from fieldcast.forecaster.frontend.cleaning import WARM_UP, clean
+from fieldcast.forecaster.ir.graph import Graph
 from fieldcast.hil.boards import Board, get_board
-from fieldcast.measuring import measure
-from fieldcast.progress import no_bar
-from fieldcast.report.records import Measurement
-from fieldcast.report.tables import Table, figure, label
-from fieldcast.report.terminal import show_table
-from fieldcast.settings import Settings
-from fieldcast.shipping import Target as Build
-from fieldcast.trainer import published
+from fieldcast.pages.table import Table, figure, label
+from fieldcast.pages.terminal import show_table
+from fieldcast.pipeline.budget import worst_case
+from fieldcast.pipeline.measurement import Measurement
+from fieldcast.pipeline.progress import no_bar
+from fieldcast.pipeline.replay import measure
+from fieldcast.pipeline.settings.table import Settings
+from fieldcast.pipeline.target import Target as Build
 from fieldcast.trainer.dataset import Dataset
 from fieldcast.trainer.job import Job
+from fieldcast.trainer.models import published
 from fieldcast.trainer.scenarios import SCENARIOS
 from fieldcast.trainer.training import fit_bundle
 

@@ -12,12 +12,12 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import plain_study
 from benchmarks.targets import Target, clocks, show_targets
-from fieldcast.loading import load_log
-from fieldcast.progress import no_bar
-from fieldcast.settings import Settings, gather
-from fieldcast.studies.presets import FAULT_LEVELS, TWELVE
-from fieldcast.studies.report.tidy import score_table
-from fieldcast.studies.studying import run_study
+from fieldcast.pipeline.progress import no_bar
+from fieldcast.pipeline.settings.presets import FAULT_LEVELS, TWELVE
+from fieldcast.pipeline.settings.table import Settings, gather
+from fieldcast.pipeline.sources import load_log
+from fieldcast.research.study.report.tidy import score_table
+from fieldcast.research.study.study import run_study
 from fieldcast.trainer.scenarios import parse_scenario
 
 RESOLUTION = 0.01  # of the node's integer features

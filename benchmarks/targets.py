@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fieldcast.report.tables import Table
-from fieldcast.report.terminal import show_table
+from fieldcast.pages.table import Table
+from fieldcast.pages.terminal import show_table
 
 
 @dataclass(frozen=True)

@@ -5,17 +5,17 @@ from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegresso
 
 from benchmarks.bare import Measured, measure_emlearn, measure_graph
 from benchmarks.targets import Target
-from fieldcast.forecaster.channels import INT16_MAX
-from fieldcast.forecaster.graph import Graph
-from fieldcast.forecaster.intmath import saturate
-from fieldcast.forecaster.quantise import quantise
-from fieldcast.report.tables import Table
-from fieldcast.report.terminal import show_table
-from fieldcast.trainer import compact
+from fieldcast.forecaster.frontend.channels import INT16_MAX
+from fieldcast.forecaster.frontend.intmath import saturate
+from fieldcast.forecaster.ir.graph import Graph
+from fieldcast.forecaster.ir.quantise import quantise
+from fieldcast.pages.table import Table
+from fieldcast.pages.terminal import show_table
 from fieldcast.trainer.dataset import Dataset
 from fieldcast.trainer.formulas import assemble
+from fieldcast.trainer.importers.lowering import lower_boosting, lower_forest
 from fieldcast.trainer.job import Job
-from fieldcast.trainer.lowering import lower_boosting, lower_forest
+from fieldcast.trainer.models import compact
 from fieldcast.trainer.problem import Problem, pose
 from fieldcast.trainer.scenarios import SCENARIOS
 

@@ -6,7 +6,7 @@ from functools import partial
 
 from fieldcast.codegen import fixed, floating
 from fieldcast.forecaster.errors import InputError
-from fieldcast.forecaster.graph import Graph
+from fieldcast.forecaster.ir.graph import Graph
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 from fieldcast.codegen.rendering import render
 from fieldcast.forecaster import zigbee
-from fieldcast.forecaster.channels import CHANNELS, Channel
 from fieldcast.forecaster.errors import InputError
 from fieldcast.forecaster.forecaster import Forecaster
+from fieldcast.forecaster.frontend.channels import CHANNELS, Channel
 from fieldcast.forecaster.outputs import SPREAD, VALUE
 
 # The SparkFun weather meter kit: rain for each tip of its bucket, and wind run for each closure.

@@ -7,9 +7,9 @@ import numpy as np
 from fieldcast.codegen import lstm
 from fieldcast.codegen.rendering import render, runs
 from fieldcast.codegen.stages import Stage, choices_of, stages_of
-from fieldcast.forecaster.channels import INT16_MAX
 from fieldcast.forecaster.errors import TooLargeError
-from fieldcast.forecaster.graph import LEAF, Graph, Linear, Trees
+from fieldcast.forecaster.frontend.channels import INT16_MAX
+from fieldcast.forecaster.ir.graph import LEAF, Graph, Linear, Trees
 
 MAX_TABLE_BYTES = 32000  # avr-gcc allows no object of 32 KB
 MAX_TABLE_ITEMS = 255

@@ -10,8 +10,8 @@ from m2cgen.interpreters import CInterpreter
 from fieldcast.codegen.rendering import render, runs
 from fieldcast.codegen.stages import Stage, choices_of, stages_of
 from fieldcast.forecaster.errors import CheckError
-from fieldcast.forecaster.graph import LEAF, Graph, Linear, Trees
-from fieldcast.forecaster.kernel import Kernel
+from fieldcast.forecaster.ir.graph import LEAF, Graph, Linear, Trees
+from fieldcast.forecaster.ir.kernel import Kernel
 
 # m2cgen recurses once for each level of a tree and each term of a sum.
 MAX_DEPTH = 100

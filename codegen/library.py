@@ -12,7 +12,7 @@ from fieldcast.codegen.rendering import comment, render
 from fieldcast.codegen.step import template_values
 from fieldcast.forecaster.bundle import Bundle
 from fieldcast.forecaster.errors import InputError
-from fieldcast.forecaster.files import writing_folder
+from fieldcast.forecaster.files.folder import writing_folder
 
 DEFAULT_PREFIX = "fieldcast"
 _PREFIX = re.compile(r"[a-z][a-z0-9_]{1,23}")

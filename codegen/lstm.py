@@ -3,7 +3,7 @@
 import numpy as np
 
 from fieldcast.codegen.rendering import render
-from fieldcast.forecaster.lstm import GATES, SIGMOID, Lstm
+from fieldcast.forecaster.ir.lstm import GATES, SIGMOID, Lstm
 
 # The interpreter's own structures, with room for older releases and for CMSIS-NN's scratch buffers.
 _ARENA_BASE_BYTES = 6144

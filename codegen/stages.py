@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fieldcast.forecaster.graph import Graph, Layer, Switch
+from fieldcast.forecaster.ir.graph import Graph, Layer, Switch
 
 
 @dataclass(frozen=True, eq=False)

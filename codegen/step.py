@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from fieldcast.forecaster import cleaning, features, intmath, monitor, timeline
-from fieldcast.forecaster.channels import INT16_MAX, Channel
-from fieldcast.forecaster.features import KINDS, Feature, reads_clock
 from fieldcast.forecaster.forecaster import Forecaster
-from fieldcast.forecaster.frontend import DAY_S, Component, components_of, spike_limit
-from fieldcast.forecaster.monitor import Monitor
+from fieldcast.forecaster.frontend import cleaning, features, intmath, monitor, timeline
+from fieldcast.forecaster.frontend.channels import INT16_MAX, Channel
+from fieldcast.forecaster.frontend.features import KINDS, Feature, reads_clock
+from fieldcast.forecaster.frontend.front_end import DAY_S, Component, components_of, spike_limit
+from fieldcast.forecaster.frontend.monitor import Monitor
 from fieldcast.forecaster.outputs import CHANCES, UNTAUGHT
 
 _CONSTANTS = {

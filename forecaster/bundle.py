@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 from pydantic import TypeAdapter
 
-from fieldcast.forecaster import quantise
 from fieldcast.forecaster.errors import CheckError, InputError
-from fieldcast.forecaster.files import replacing, writing_folder
+from fieldcast.forecaster.files.folder import replacing, writing_folder
 from fieldcast.forecaster.forecaster import Forecaster
+from fieldcast.forecaster.ir import quantise
 from fieldcast.forecaster.migration import from_format_1
 from fieldcast.forecaster.schema import describe, rebuild
 from fieldcast.forecaster.vetting import holds_numbers, require, vet

@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from fieldcast.forecaster import intmath
-from fieldcast.forecaster.channels import MISSING
-from fieldcast.forecaster.cleaning import Signals, Status, clean
-from fieldcast.forecaster.features import KINDS, Feature, evaluate_features, reads_clock
-from fieldcast.forecaster.frontend import FrontEnd, components_of
-from fieldcast.forecaster.graph import Graph
+from fieldcast.forecaster.frontend import intmath
+from fieldcast.forecaster.frontend.channels import MISSING
+from fieldcast.forecaster.frontend.cleaning import Signals, Status, clean
+from fieldcast.forecaster.frontend.features import KINDS, Feature, evaluate_features, reads_clock
+from fieldcast.forecaster.frontend.front_end import FrontEnd, components_of
+from fieldcast.forecaster.frontend.timeline import Event
+from fieldcast.forecaster.ir.graph import Graph
 from fieldcast.forecaster.outputs import SPREAD, UNTAUGHT, VALUE, Output, list_outputs
-from fieldcast.forecaster.timeline import Event
 
 FLOAT_TOLERANCE = 1  # counts: float32 may round a result the other way
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from fieldcast.forecaster.forecaster import Forecaster
-from fieldcast.forecaster.graph import Graph, Linear, Switch
+from fieldcast.forecaster.ir.graph import Graph, Linear, Switch
 from fieldcast.forecaster.outputs import UNTAUGHT
 
 

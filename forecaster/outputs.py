@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fieldcast.forecaster.channels import INT16_MAX, MISSING, Channel
-from fieldcast.forecaster.frontend import FrontEnd, components_of
+from fieldcast.forecaster.frontend.channels import INT16_MAX, MISSING, Channel
+from fieldcast.forecaster.frontend.front_end import FrontEnd, components_of
 
 VALUE, SPREAD = "value", "spread"
 CHANCES = {"frost": "temperature", "rain": "rain_rate"}  # each with the channel that decides it

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fieldcast.forecaster.channels import INT16_MAX
-from fieldcast.forecaster.graph import LEAF, Graph, Layer, Linear, Trees
-from fieldcast.forecaster.quantise import quantise
+from fieldcast.forecaster.frontend.channels import INT16_MAX
+from fieldcast.forecaster.ir.graph import LEAF, Graph, Layer, Linear, Trees
+from fieldcast.forecaster.ir.quantise import quantise
 
 REACH = INT16_MAX - 1  # the two counts beyond it stand for NaN at a split
 _SAMPLE_REACH = 8192  # at most, for the sample's values: the rest is headroom

@@ -8,11 +8,11 @@ from typing import Any, get_args, get_origin, get_type_hints
 import numpy as np
 from pydantic import TypeAdapter
 
-from fieldcast.forecaster.features import Feature
 from fieldcast.forecaster.forecaster import Forecaster
-from fieldcast.forecaster.frontend import FrontEnd
-from fieldcast.forecaster.graph import Graph, Group, Linear, Switch, Trees
-from fieldcast.forecaster.lstm import Lstm
+from fieldcast.forecaster.frontend.features import Feature
+from fieldcast.forecaster.frontend.front_end import FrontEnd
+from fieldcast.forecaster.ir.graph import Graph, Group, Linear, Switch, Trees
+from fieldcast.forecaster.ir.lstm import Lstm
 
 _KINDS = {kind.__name__.lower(): kind for kind in (Graph, Group, Linear, Lstm, Switch, Trees)}
 _FIELD_TYPES = {kind: get_type_hints(kind) for kind in _KINDS.values()}

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from fieldcast.forecaster.channels import INT16_MAX, Channel
 from fieldcast.forecaster.forecaster import Forecaster
-from fieldcast.forecaster.frontend import DAY_S, DERIVED_FROM, FrontEnd
-from fieldcast.forecaster.graph import LEAF, Graph, Linear, Switch, Trees
-from fieldcast.forecaster.lstm import Lstm
-from fieldcast.forecaster.monitor import FULL
-from fieldcast.forecaster.quantise import MAX_SHIFT
+from fieldcast.forecaster.frontend.channels import INT16_MAX, Channel
+from fieldcast.forecaster.frontend.front_end import DAY_S, DERIVED_FROM, FrontEnd
+from fieldcast.forecaster.frontend.monitor import FULL
+from fieldcast.forecaster.ir.graph import LEAF, Graph, Linear, Switch, Trees
+from fieldcast.forecaster.ir.lstm import Lstm
+from fieldcast.forecaster.ir.quantise import MAX_SHIFT
 
 _MAX_CADENCE_S = INT16_MAX * 3600  # its hours must fit 15 bits
 _MAX_FLOAT = float(np.finfo(np.float32).max)

@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
-from fieldcast.forecaster.frontend import DAY_S
-from fieldcast.gateway.store import Store
+from fieldcast.forecaster.frontend.front_end import DAY_S
+from fieldcast.gateway.store.store import Store
 
 EARLIEST = datetime(2015, 1, 1, tzinfo=UTC).timestamp()  # unset clocks start in 1970 or 2000
 SLACK_S = 60

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from fieldcast.forecaster.frontend import DAY_S
-from fieldcast.gateway.records import StoredReading
-from fieldcast.gateway.store import Store
+from fieldcast.forecaster.frontend.front_end import DAY_S
+from fieldcast.gateway.store.records import StoredReading
+from fieldcast.gateway.store.store import Store
 from fieldcast.gateway.wording import amount, label, rough_span
 
 # Longer than any real weather stood still in the logs of five stations.

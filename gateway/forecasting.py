@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 
 from fieldcast.forecaster.bundle import load_bundle
-from fieldcast.forecaster.channels import MISSING
-from fieldcast.forecaster.frontend import DAY_S
+from fieldcast.forecaster.frontend.channels import MISSING
+from fieldcast.forecaster.frontend.front_end import DAY_S
+from fieldcast.forecaster.frontend.timeline import TIME_MASK
 from fieldcast.forecaster.outputs import CHANCES, SPREAD, VALUE
-from fieldcast.forecaster.timeline import TIME_MASK
-from fieldcast.gateway.records import StoredReading
-from fieldcast.gateway.store import MERGE_S, Store
-from fieldcast.gateway.wire import FIXED, Description, Estimate
+from fieldcast.gateway.radio.wire import FIXED, Description, Estimate
+from fieldcast.gateway.store.records import StoredReading
+from fieldcast.gateway.store.store import MERGE_S, Store
 
 HISTORY = 512  # readings: enough for the slowest moving average to forget where it started
 HOLD_S = 3600  # other makers' sensors report only on a change, or about hourly

@@ -16,18 +16,18 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from fieldcast.forecaster.errors import InputError
 from fieldcast.forecaster.zigbee import FIELDCAST_CLUSTER
-from fieldcast.gateway import wire
-from fieldcast.gateway.broker import Broker
 from fieldcast.gateway.clock import ClockCheck
 from fieldcast.gateway.forecasting import StandIn
-from fieldcast.gateway.irrigation import Irrigation
-from fieldcast.gateway.page import Page
-from fieldcast.gateway.publishing import Publisher
+from fieldcast.gateway.irrigation.orders import Irrigation
+from fieldcast.gateway.mqtt.broker import Broker
+from fieldcast.gateway.mqtt.publisher import Publisher
+from fieldcast.gateway.radio import wire
+from fieldcast.gateway.radio.xbee import XBeeRadio
+from fieldcast.gateway.radio.zigbee2mqtt import Zigbee2MqttRadio
 from fieldcast.gateway.settings import GatewaySettings
-from fieldcast.gateway.store import RefusedError, Store
-from fieldcast.gateway.web import load_token, make_app, serving
-from fieldcast.gateway.xbee import XBeeRadio
-from fieldcast.gateway.zigbee2mqtt import Zigbee2MqttRadio
+from fieldcast.gateway.store.store import RefusedError, Store
+from fieldcast.gateway.web.page import Page
+from fieldcast.gateway.web.server import load_token, make_app, serving
 
 TICK_S = 2.0  # in real time
 _log = logging.getLogger(__name__)

@@ -1,6 +1,6 @@
 """Quantities and spans of time in words, the same on the page, in the decision log and in Home Assistant."""
 
-from fieldcast.forecaster.channels import CHANNELS
+from fieldcast.forecaster.frontend.channels import CHANNELS
 from fieldcast.forecaster.outputs import CHANCES
 
 _SPANS = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))

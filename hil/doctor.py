@@ -9,8 +9,8 @@ from pathlib import Path
 
 from fieldcast.forecaster.errors import InputError, MissingToolError
 from fieldcast.hil.boards import BOARDS, Board
+from fieldcast.hil.build.pio import require_downloads
 from fieldcast.hil.paths import ARDUINO_CORE
-from fieldcast.hil.pio import require_downloads
 from fieldcast.hil.system import require_linux
 
 BUILD, EMULATE, FLASH = "build firmware", "emulate a board", "flash a board"

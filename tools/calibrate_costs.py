@@ -13,16 +13,16 @@ import numpy as np
 from joblib import Parallel, delayed
 from scipy.optimize import nnls
 
-from fieldcast.budgets import worst_case
-from fieldcast.fitting import Trainer
 from fieldcast.forecaster.bundle import Bundle, Training
 from fieldcast.hil.boards import BOARDS
-from fieldcast.loading import load_log
-from fieldcast.progress import no_bar
-from fieldcast.settings import Settings
-from fieldcast.shipping import Target
+from fieldcast.pipeline.budget import worst_case
+from fieldcast.pipeline.progress import no_bar
+from fieldcast.pipeline.settings.table import Settings
+from fieldcast.pipeline.sources import load_log
+from fieldcast.pipeline.target import Target
+from fieldcast.pipeline.trainer import Trainer
 from fieldcast.trainer.auto import costs
-from fieldcast.trainer.auto.fitting import explore
+from fieldcast.trainer.auto.explorer import explore
 
 STATIONS = (
     {},

@@ -1,4 +1,4 @@
-"""Prints forecaster/sigmoid.json, by running the real TFLite Micro interpreter.
+"""Prints forecaster/ir/sigmoid.json, by running the real TFLite Micro interpreter.
 
 Its 16-bit sigmoid and tanh interpolate in one table, which lies up to a count from the formula.
 """
@@ -8,7 +8,7 @@ import json
 import numpy as np
 from tflite_micro import runtime
 
-from fieldcast.trainer.tflite import ModelWriter
+from fieldcast.trainer.models.tflite import ModelWriter
 
 # At this input scale a knot falls on every 128th count, and tanh returns it unchanged.
 points = np.append(128 * np.arange(255), 128 * 255 - 1).astype(np.int16)

@@ -8,14 +8,14 @@ import numpy as np
 from scipy.ndimage import minimum_filter1d
 
 from fieldcast.forecaster.bundle import Split
-from fieldcast.forecaster.channels import Channel
-from fieldcast.forecaster.cleaning import Signals, clean
 from fieldcast.forecaster.errors import InputError
-from fieldcast.forecaster.frontend import DERIVED_FROM, FrontEnd
-from fieldcast.forecaster.intmath import MAGNUS_B, MAGNUS_C
+from fieldcast.forecaster.frontend.channels import Channel
+from fieldcast.forecaster.frontend.cleaning import Signals, clean
+from fieldcast.forecaster.frontend.front_end import DERIVED_FROM, FrontEnd
+from fieldcast.forecaster.frontend.intmath import MAGNUS_B, MAGNUS_C
+from fieldcast.forecaster.frontend.timeline import TIME_MASK
 from fieldcast.forecaster.outputs import CHANCES
-from fieldcast.forecaster.timeline import TIME_MASK
-from fieldcast.trainer.reader.log import StationLog
+from fieldcast.forecaster.station_log import StationLog
 from fieldcast.trainer.scenarios import Scenario, degrade
 
 MIN_ROWS = 200

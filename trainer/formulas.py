@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fieldcast.forecaster.graph import LEAF, Graph, Group, Layer, Linear, Switch, Trees
+from fieldcast.forecaster.ir.graph import LEAF, Graph, Group, Layer, Linear, Switch, Trees
 
 
 @dataclass(frozen=True)

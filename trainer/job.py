@@ -9,11 +9,11 @@ from joblib import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
 from fieldcast.forecaster.bundle import Budget, Search
-from fieldcast.forecaster.features import Feature, feature_bounds
 from fieldcast.forecaster.forecaster import Forecaster
-from fieldcast.forecaster.frontend import FrontEnd
-from fieldcast.forecaster.graph import Graph
-from fieldcast.forecaster.quantise import quantise
+from fieldcast.forecaster.frontend.features import Feature, feature_bounds
+from fieldcast.forecaster.frontend.front_end import FrontEnd
+from fieldcast.forecaster.ir.graph import Graph
+from fieldcast.forecaster.ir.quantise import quantise
 from fieldcast.trainer.dataset import Dataset
 from fieldcast.trainer.scenarios import SCENARIOS, Scenario
 

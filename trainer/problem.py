@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fieldcast.forecaster.cleaning import WARM_UP, Status, clean
 from fieldcast.forecaster.errors import InputError
-from fieldcast.forecaster.features import Feature, evaluate_features
-from fieldcast.forecaster.frontend import Component, FrontEnd, components_of
-from fieldcast.forecaster.graph import Graph
-from fieldcast.forecaster.intmath import UNIT_VECTOR
+from fieldcast.forecaster.frontend.cleaning import WARM_UP, Status, clean
+from fieldcast.forecaster.frontend.features import Feature, evaluate_features
+from fieldcast.forecaster.frontend.front_end import Component, FrontEnd, components_of
+from fieldcast.forecaster.frontend.intmath import UNIT_VECTOR
+from fieldcast.forecaster.ir.graph import Graph
 from fieldcast.trainer.dataset import Blocks, Dataset
 from fieldcast.trainer.job import Job
 from fieldcast.trainer.scenarios import Scenario

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fieldcast.forecaster.cleaning import clean, latest_where
-from fieldcast.forecaster.features import evaluate_features
 from fieldcast.forecaster.forecaster import Forecaster
-from fieldcast.forecaster.monitor import Tier
+from fieldcast.forecaster.frontend.cleaning import clean, latest_where
+from fieldcast.forecaster.frontend.features import evaluate_features
+from fieldcast.forecaster.frontend.monitor import Tier
 from fieldcast.forecaster.outputs import CHANCES
 from fieldcast.trainer.dataset import Dataset
 from fieldcast.trainer.scenarios import Scenario, faults_on

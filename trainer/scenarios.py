@@ -5,9 +5,9 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from fieldcast.forecaster.channels import Channel
-from fieldcast.forecaster.cleaning import latest_where
 from fieldcast.forecaster.errors import InputError
+from fieldcast.forecaster.frontend.channels import Channel
+from fieldcast.forecaster.frontend.cleaning import latest_where
 
 EPISODE = 288  # readings for which a fault that comes and goes keeps its state
 MEAN_BURST = 12  # readings

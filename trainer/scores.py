@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import stdtrit
 
-from fieldcast.forecaster import intmath
-from fieldcast.forecaster.channels import Channel
-from fieldcast.forecaster.cleaning import Signals, Status, clean, latest_where
 from fieldcast.forecaster.forecaster import Forecaster
-from fieldcast.forecaster.frontend import DAY_S, FrontEnd, components_of
+from fieldcast.forecaster.frontend import intmath
+from fieldcast.forecaster.frontend.channels import Channel
+from fieldcast.forecaster.frontend.cleaning import Signals, Status, clean, latest_where
+from fieldcast.forecaster.frontend.front_end import DAY_S, FrontEnd, components_of
 from fieldcast.forecaster.outputs import SPREAD
 from fieldcast.trainer.dataset import Dataset
 from fieldcast.trainer.scenarios import Scenario

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from fieldcast.forecaster.channels import CHANNELS, Channel
-from fieldcast.forecaster.cleaning import Status, clean
 from fieldcast.forecaster.errors import InputError
-from fieldcast.forecaster.frontend import DERIVED_FROM, FrontEnd
-from fieldcast.trainer.reader.log import StationLog
+from fieldcast.forecaster.frontend.channels import CHANNELS, Channel
+from fieldcast.forecaster.frontend.cleaning import Status, clean
+from fieldcast.forecaster.frontend.front_end import DERIVED_FROM, FrontEnd
+from fieldcast.forecaster.station_log import StationLog
 
 MIN_READINGS = 100
 MAX_CHANNELS = 16

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from fieldcast.forecaster.errors import InputError
+from fieldcast.forecaster.station_log import StationLog
 from fieldcast.trainer.dataset import MIN_ROWS, Blocks
-from fieldcast.trainer.reader.log import StationLog
 
 _ZONE_DOUBT_S = 14 * 3600  # how far apart two clocks may be, where either names no time zone
 

@@ -7,10 +7,10 @@ from importlib.metadata import version
 import numpy as np
 
 from fieldcast.forecaster.bundle import Bundle, Training
-from fieldcast.forecaster.graph import Graph
+from fieldcast.forecaster.ir.graph import Graph
 from fieldcast.forecaster.outputs import UNTAUGHT
 from fieldcast.trainer.job import Fitted, Job
-from fieldcast.trainer.models import get_model
+from fieldcast.trainer.models.registry import get_model
 
 # Integers may move a forecast by this share of its own error, or by one count.
 MAX_QUANTISATION_SHARE = 0.1
@@ -47,7 +47,7 @@ def fit_bundle(job: Job, model: str, notes: Sequence[str] = ()) -> Bundle:
 def _tflite_of(graph: Graph) -> bytes | None:
     if graph.lstm is None:
         return None
-    from fieldcast.trainer.tflite import to_tflite  # needs TensorFlow
+    from fieldcast.trainer.models.tflite import to_tflite  # needs TensorFlow
 
     return to_tflite(graph.lstm)
 

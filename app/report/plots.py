@@ -9,8 +9,9 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
-from fieldcast.report.records import Measurement, Report
-from fieldcast.report.tables import duration, label
+from fieldcast.pages.table import duration, label
+from fieldcast.pipeline.measurement import Measurement
+from fieldcast.report.records import Report
 
 WIDTH = 10.5
 SHOWN_READINGS = 216

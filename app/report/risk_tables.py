@@ -1,8 +1,9 @@
 """The tables of what only some models have: a budget, spreads, chances and tiers. Each list may be empty."""
 
 from fieldcast.forecaster.bundle import Search
-from fieldcast.report.records import Measurement, Report
-from fieldcast.report.tables import Table, duration, figure, label
+from fieldcast.pages.table import Table, duration, figure, label
+from fieldcast.pipeline.measurement import Measurement
+from fieldcast.report.records import Report
 
 
 def estimate(search: Search) -> str:

@@ -1,37 +1,14 @@
 """The tables that the terminal and the HTML page share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from fieldcast.forecaster.bundle import Bundle, Split
-from fieldcast.forecaster.channels import Channel
 from fieldcast.hil.energy import estimate_microjoules
-from fieldcast.report.records import Measurement, Report
-
-
-@dataclass(frozen=True)
-class Table:
-    title: str
-    headers: list[str]
-    rows: list[list[str]]
-    labels: int = 1  # this many leading columns are text; the rest are figures
-
-
-def duration(seconds: int) -> str:
-    unit, size = next(
-        pair for pair in (("d", 86400), ("h", 3600), ("min", 60), ("s", 1)) if seconds % pair[1] == 0
-    )
-    return f"{seconds // size} {unit}"
-
-
-def label(channel: Channel) -> str:
-    return channel.name.replace("_", " ") + (f" ({channel.unit})" if channel.unit else "")
-
-
-def figure(value: float | None) -> str:
-    return "-" if value is None else f"{value:.3f}" if abs(value) < 10 else f"{value:.1f}"
+from fieldcast.pages.table import Table, duration, figure, label
+from fieldcast.pipeline.measurement import Measurement
+from fieldcast.report.records import Report
 
 
 def loses(mae: float | None, persistence_mae: float | None, margin: float = 0.02) -> bool:

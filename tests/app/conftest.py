@@ -1,7 +1,7 @@
 import pytest
 from support.logs import write_end_of_sample
 
-from fieldcast.cli import main
+from fieldcast.cli.parser import main
 
 
 @pytest.fixture(scope="session")

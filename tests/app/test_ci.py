@@ -13,7 +13,7 @@ import pytest
 
 import fieldcast
 from fieldcast.hil import replay
-from fieldcast.hil.emulator import emulate_bootloader
+from fieldcast.hil.emulate.emulator import emulate_bootloader
 
 pytestmark = pytest.mark.xdist_group("ci")
 CLEAN = ("--scenario", "clean")
@@ -166,7 +166,7 @@ def test_the_plugin_holds_a_board_to_exact_limits(stored, short_log, tmp_path, o
     bundle, channels = str(stored.out / "ridge.fieldcast"), [*result["mae"], "temprature"]
     tests = USERS_TESTS.format(bundle=bundle, log=str(short_log), channels=channels, **result)
     (tmp_path / "test_node.py").write_text(tests)
-    command = [sys.executable, "-m", "pytest", "-p", "fieldcast.pytest_plugin", "--junitxml", "junit.xml"]
+    command = [sys.executable, "-m", "pytest", "-p", "fieldcast.testing.plugin", "--junitxml", "junit.xml"]
     with emulate_bootloader(stored.measurements[0].firmware.board) as port:
         subprocess.run(command + ["--fieldcast-port", port] * on_a_port, cwd=tmp_path, timeout=120)
     wanted = {

@@ -9,7 +9,7 @@ import pytest
 
 import fieldcast
 from fieldcast.hil.boards import get_board
-from fieldcast.hil.emulator import emulate_bootloader
+from fieldcast.hil.emulate.emulator import emulate_bootloader
 
 RIDGE = "out/ridge.fieldcast"
 

@@ -11,7 +11,7 @@ from support.logs import sample_log
 from support.running import HostNode, assert_exact
 
 import fieldcast
-from fieldcast.forecaster.channels import CHANNELS
+from fieldcast.forecaster.frontend.channels import CHANNELS
 from fieldcast.trainer.scores import Comparison
 from fieldcast.trainer.sites import pool
 

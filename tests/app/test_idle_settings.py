@@ -1,6 +1,6 @@
 import pytest
 
-from fieldcast.settings import ACCEPTED, gather
+from fieldcast.pipeline.settings.table import ACCEPTED, gather
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,7 @@ def test_lack_of_memory_is_one_line_that_does_not_blame_the_log(cli, short_log, 
     def exhaust(*_):
         raise error
 
-    monkeypatch.setattr("fieldcast.trainer.reader.sources.read_delimited", exhaust)
+    monkeypatch.setattr("fieldcast.reader.formats.sources.read_delimited", exhaust)
     code, printed = cli("train", short_log, "--model", "ridge")
     assert code == 2 and "out of memory" in printed and len(printed.splitlines()) == 1
     assert not Path("out").exists()

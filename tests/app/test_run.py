@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import fieldcast
-from fieldcast import shipping
+from fieldcast.pipeline import target
 
 PROMISED = {"model", "backend", "board", "scenario", "horizon", "steps", "mismatches", "elf", "flash_bytes"}
 PROMISED |= {"ram_bytes", "step_mean", "step_max", "model_mean", "step_unit", "mae", "persistence_mae"}
@@ -80,8 +80,8 @@ def test_one_wrong_weight_in_the_firmware_fails_the_run(cli, short_log, monkeypa
         source.write_text(wrong)
         return library
 
-    write_library = shipping.write_library
-    monkeypatch.setattr(shipping, "write_library", tampered)
+    write_library = target.write_library
+    monkeypatch.setattr(target, "write_library", tampered)
     code, printed = cli("run", short_log, *QUICK)
     assert code == 1 and "differ from the reference" in printed
     assert json.loads(Path("out/report.json").read_text())["results"][0]["mismatches"] > 0

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from fieldcast.hil.boards import get_board
-from fieldcast.hil.pio import run_platformio
+from fieldcast.hil.build.pio import run_platformio
 
 RIDGE = "ridge.fieldcast"
 

@@ -10,8 +10,8 @@ from support.synthetic import random_bundle
 from fieldcast.codegen.library import write_library
 from fieldcast.forecaster.errors import InputError
 from fieldcast.hil.boards import get_board
-from fieldcast.hil.build import Firmware
-from fieldcast.hil.emulator import emulate
+from fieldcast.hil.build.image import Firmware
+from fieldcast.hil.emulate.emulator import emulate
 from fieldcast.hil.paths import ARDUINO_CORE
 
 TWO_MODELS = """

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
-from fieldcast.cli import main
+from fieldcast.cli.parser import main
 
 ROOT = Path(__file__).parents[2]
 # The virtual environment need not be active.
@@ -67,7 +67,7 @@ def _run(line):
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PLATFORMIO_")}
     environment |= {
         "PATH": PATH,
-        "PYTEST_ADDOPTS": "-p fieldcast.pytest_plugin",
+        "PYTEST_ADDOPTS": "-p fieldcast.testing.plugin",
         "PLATFORMIO_SETTING_ENABLE_TELEMETRY": "no",
         "PLATFORMIO_DISABLE_UPGRADE_CHECK": "true",
     }

@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from docs.pages import ROOT, blocks, command_lines, fieldcast_arguments, tokens
 
-from fieldcast.cli import _parser
+from fieldcast.cli.parser import _parser
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
 

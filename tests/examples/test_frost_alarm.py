@@ -12,8 +12,8 @@ import serial
 from docs.pages import PATH, ROOT, blocks, command_lines, follow
 
 from fieldcast.hil.boards import BOARDS
-from fieldcast.hil.emulator import emulate
-from fieldcast.hil.project import render_config
+from fieldcast.hil.build.project import render_config
+from fieldcast.hil.emulate.emulator import emulate
 
 pytestmark = pytest.mark.xdist_group("example")
 

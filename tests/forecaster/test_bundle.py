@@ -9,9 +9,9 @@ from support.synthetic import wild_readings
 
 from fieldcast.codegen.library import write_library
 from fieldcast.forecaster.bundle import FORMAT_VERSION, load_bundle
-from fieldcast.forecaster.cleaning import Status
 from fieldcast.forecaster.errors import InputError
-from fieldcast.forecaster.files import replacing, sole_use, write_text
+from fieldcast.forecaster.files.folder import replacing, sole_use, write_text
+from fieldcast.forecaster.frontend.cleaning import Status
 
 
 @pytest.fixture

@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from support.logs import CADENCE, START, front_end_of, on_the_beat
 
-from fieldcast.forecaster.channels import MISSING
-from fieldcast.forecaster.cleaning import Status, clean
-from fieldcast.forecaster.features import Feature, evaluate_features
-from fieldcast.forecaster.timeline import Event, follow_clock
+from fieldcast.forecaster.frontend.channels import MISSING
+from fieldcast.forecaster.frontend.cleaning import Status, clean
+from fieldcast.forecaster.frontend.features import Feature, evaluate_features
+from fieldcast.forecaster.frontend.timeline import Event, follow_clock
 
 
 def cleaned(name, readings, **settings):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from support.logs import front_end_of, on_the_beat
 
-from fieldcast.forecaster.channels import MISSING
-from fieldcast.forecaster.cleaning import Status, clean
+from fieldcast.forecaster.frontend.channels import MISSING
+from fieldcast.forecaster.frontend.cleaning import Status, clean
 
 
 def daily(rates, kept=slice(None), **settings):

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from fieldcast.forecaster.errors import InputError
-from fieldcast.forecaster.files import EARLIER, check_writable, write_text, writing_folder
-from fieldcast.forecaster.written import RECORD
+from fieldcast.forecaster.files.folder import EARLIER, check_writable, write_text, writing_folder
+from fieldcast.forecaster.files.record import RECORD
 
 
 def write(out, files, owner="test"):

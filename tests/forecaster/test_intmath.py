@@ -1,6 +1,6 @@
 import numpy as np
 
-from fieldcast.forecaster import intmath
+from fieldcast.forecaster.frontend import intmath
 
 ANGLES = np.arange(3601)
 

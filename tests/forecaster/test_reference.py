@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from support.synthetic import random_bundle, random_tree, wild_readings
 
 from fieldcast.forecaster.errors import CheckError
-from fieldcast.forecaster.graph import LEAF
-from fieldcast.forecaster.quantise import quantise
+from fieldcast.forecaster.ir.graph import LEAF
+from fieldcast.forecaster.ir.quantise import quantise
 from fieldcast.trainer.formulas import Formula, Tree, assemble
 
 SEEDS = st.integers(0, 10_000)

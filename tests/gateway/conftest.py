@@ -5,7 +5,7 @@ from support.coordinator import Clock, Coordinator
 
 from fieldcast.gateway import service
 from fieldcast.gateway.settings import GatewaySettings
-from fieldcast.gateway.store import Store
+from fieldcast.gateway.store.store import Store
 
 
 @pytest.fixture

@@ -10,17 +10,17 @@ from support.garden import ask
 from support.synthetic import SOIL, random_bundle
 
 import fieldcast
-from fieldcast import gateway_command
-from fieldcast.forecaster.channels import CHANNELS
+from fieldcast.cli import gateway
 from fieldcast.forecaster.errors import InputError
-from fieldcast.gateway import export
-from fieldcast.gateway.wire import decode
-from fieldcast.trainer.reader.log import read_log
+from fieldcast.forecaster.frontend.channels import CHANNELS
+from fieldcast.gateway.radio.wire import decode
+from fieldcast.gateway.store import export
+from fieldcast.reader.log import read_log
 
 
 def run(*words):
-    gateway_command.add_arguments(parser := argparse.ArgumentParser())
-    return gateway_command.main(**vars(parser.parse_args(map(str, words))))
+    gateway.add_arguments(parser := argparse.ArgumentParser())
+    return gateway.main(**vars(parser.parse_args(map(str, words))))
 
 
 def weather(dataset, rows):

@@ -6,7 +6,7 @@ import pytest
 from support.coordinator import MISSING, START
 from support.garden import GAUGE, MILD, Garden, rule_of
 
-from fieldcast.gateway.rule import latest_start
+from fieldcast.gateway.irrigation.rule import latest_start
 
 
 @pytest.fixture

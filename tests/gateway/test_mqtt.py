@@ -13,7 +13,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from support import coordinator as air
 from support.coordinator import NODE, VALVE, wait_for
 
-from fieldcast.gateway.wire import decode, estimate_of
+from fieldcast.gateway.radio.wire import decode, estimate_of
 
 
 class Mosquitto:

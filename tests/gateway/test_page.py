@@ -11,8 +11,8 @@ from support.coordinator import NODE, VALVE
 from support.garden import ask
 
 from fieldcast.forecaster.errors import InputError
-from fieldcast.gateway import charts
-from fieldcast.gateway.skill import Series, score
+from fieldcast.gateway.web import charts
+from fieldcast.gateway.web.skill import Series, score
 
 RULE = {"valve": VALVE, "sensor": NODE}
 OPEN = '{"action": "open", "minutes": 5}'

@@ -11,8 +11,8 @@ from support import coordinator as air
 from support.coordinator import NODE, START, VALVE, Coordinator, wait_for
 
 from fieldcast.forecaster.errors import CheckError, InputError
-from fieldcast.gateway import xbee
-from fieldcast.gateway.store import Store
+from fieldcast.gateway.radio import xbee
+from fieldcast.gateway.store.store import Store
 
 
 def test_a_receipt_follows_each_copy_and_tells_the_time(start, coordinator):

@@ -12,11 +12,11 @@ from support import coordinator as air
 from support.coordinator import NODE, START, VALVE
 
 from fieldcast.forecaster.errors import InputError
-from fieldcast.gateway import store as storing
-from fieldcast.gateway.export import export_log
+from fieldcast.gateway.radio.wire import decode
 from fieldcast.gateway.settings import GatewaySettings
-from fieldcast.gateway.store import RefusedError, Store
-from fieldcast.gateway.wire import decode
+from fieldcast.gateway.store import store as storing
+from fieldcast.gateway.store.export import export_log
+from fieldcast.gateway.store.store import RefusedError, Store
 
 SCHEMA_1 = Path(__file__).with_name("schema_1")
 

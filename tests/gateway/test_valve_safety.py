@@ -14,8 +14,8 @@ from support.coordinator import NODE, START, VALVE
 from support.garden import GAUGE, MILD, Garden, ask
 
 from fieldcast.forecaster.errors import InputError
-from fieldcast.gateway.page import Page
-from fieldcast.gateway.wire import decode
+from fieldcast.gateway.radio.wire import decode
+from fieldcast.gateway.web.page import Page
 
 HOUR, DAY, YEAR = 3600, 86400, 365 * 86400
 RULE = {"valve": VALVE, "sensor": NODE}

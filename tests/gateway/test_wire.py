@@ -11,11 +11,11 @@ from support import coordinator as air
 from zigpy.zcl import foundation
 from zigpy.zcl.clusters.general import OnOff
 
-from fieldcast.forecaster.cleaning import Status
+from fieldcast.forecaster.frontend.cleaning import Status
 from fieldcast.forecaster.zigbee import MAX_VALVE_S, ResetCause
-from fieldcast.gateway import wire
+from fieldcast.gateway.radio import wire
+from fieldcast.gateway.radio.zigbee2mqtt import converter_source
 from fieldcast.gateway.settings import MAX_RUN_MINUTES
-from fieldcast.gateway.zigbee2mqtt import converter_source
 
 FRAMES = [
     air.reading(5, (-325, 21325, air.MISSING), mask=0b100101, age=70_000, rain=1234),

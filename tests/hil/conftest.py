@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from fieldcast.hil.boards import BOARDS
-from fieldcast.hil.build import build_firmware
+from fieldcast.hil.build.image import build_firmware
 
 PROBE = Path(__file__).parent / "probe"
 

@@ -4,12 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from fieldcast.commands import doctor
+from fieldcast.cli.commands import doctor
 from fieldcast.forecaster.errors import CheckError, InputError, MissingToolError
 from fieldcast.hil.boards import BOARDS, get_board
-from fieldcast.hil.build import build_firmware
+from fieldcast.hil.build.image import build_firmware
 from fieldcast.hil.doctor import check_tools, require_board
-from fieldcast.hil.emulator import emulate
+from fieldcast.hil.emulate.emulator import emulate
 
 UNO = BOARDS["uno"]
 

@@ -2,8 +2,8 @@ import pytest
 
 from fieldcast.forecaster.errors import CheckError, InputError
 from fieldcast.hil.boards import BOARDS
-from fieldcast.hil.emulator import emulate_bootloader
-from fieldcast.hil.flash import upload
+from fieldcast.hil.build.upload import upload
+from fieldcast.hil.emulate.emulator import emulate_bootloader
 from fieldcast.hil.replay import connect
 
 

@@ -8,13 +8,13 @@ import pytest
 from support.offline import run_without_network
 
 from fieldcast.forecaster.errors import InputError
-from fieldcast.hil import pio
 from fieldcast.hil.boards import BOARDS, Stock
-from fieldcast.hil.build import build_firmware
+from fieldcast.hil.build import pio
+from fieldcast.hil.build.image import build_firmware
+from fieldcast.hil.build.upload import upload
 from fieldcast.hil.doctor import require_board
-from fieldcast.hil.emulator import emulate_bootloader
+from fieldcast.hil.emulate.emulator import emulate_bootloader
 from fieldcast.hil.energy import estimate_microjoules
-from fieldcast.hil.flash import upload
 from fieldcast.hil.link import open_port
 from fieldcast.hil.paths import ARDUINO_CORE
 from fieldcast.hil.replay import connect

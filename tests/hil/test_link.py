@@ -13,7 +13,7 @@ import serial
 from fieldcast.forecaster.errors import CheckError, InputError
 from fieldcast.hil import link
 from fieldcast.hil.boards import BOARDS
-from fieldcast.hil.emulator import emulate
+from fieldcast.hil.emulate.emulator import emulate
 from fieldcast.hil.frames import END, REPLY, Frame, Kind, decode, encode
 from fieldcast.hil.replay import connect
 

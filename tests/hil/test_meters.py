@@ -6,7 +6,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from fieldcast.hil.emulator import emulate
+from fieldcast.hil.emulate.emulator import emulate
 from fieldcast.hil.replay import connect
 
 RETURN_ADDRESS_BYTES = {"uno": 2, "mega2560": 3}

@@ -11,8 +11,8 @@ from support.bundles import STORED
 
 import fieldcast
 from fieldcast.hil.boards import BOARDS
-from fieldcast.hil.emulator import emulate_bootloader
-from fieldcast.hil.project import render_config
+from fieldcast.hil.build.project import render_config
+from fieldcast.hil.emulate.emulator import emulate_bootloader
 from fieldcast.hil.replay import connect
 
 ROOT = Path(__file__).parents[2]

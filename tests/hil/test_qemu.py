@@ -12,8 +12,8 @@ from support.synthetic import random_bundle, wild_readings
 from fieldcast.codegen.library import write_library
 from fieldcast.forecaster.errors import CheckError
 from fieldcast.hil.boards import BOARDS
-from fieldcast.hil.build import build_firmware
-from fieldcast.hil.emulator import emulate
+from fieldcast.hil.build.image import build_firmware
+from fieldcast.hil.emulate.emulator import emulate
 from fieldcast.hil.paths import FIRMWARE_SOURCES
 from fieldcast.hil.replay import connect
 

@@ -9,7 +9,7 @@ import pytest
 
 from fieldcast.forecaster.errors import CheckError, InputError
 from fieldcast.hil.boards import BOARDS
-from fieldcast.hil.emulator import emulate
+from fieldcast.hil.emulate.emulator import emulate
 from fieldcast.hil.replay import connect
 
 UNO, MEGA = BOARDS["uno"], BOARDS["mega2560"]

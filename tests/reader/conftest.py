@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fieldcast.trainer.reader.log import StationLog, read_log
-from fieldcast.trainer.reader.options import ReadOptions
+from fieldcast.forecaster.station_log import StationLog
+from fieldcast.reader.log import read_log
+from fieldcast.reader.options import ReadOptions
 
 
 @pytest.fixture(scope="session")

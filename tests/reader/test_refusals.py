@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fieldcast.forecaster.errors import InputError
-from fieldcast.trainer.reader import delimited, sources
-from fieldcast.trainer.reader.log import read_log
-from fieldcast.trainer.reader.options import ReadOptions, parse_duration
+from fieldcast.reader.formats import delimited, sources
+from fieldcast.reader.log import read_log
+from fieldcast.reader.options import ReadOptions, parse_duration
 
 GOOD = b"time,temp,humidity\n2024-03-01 00:00,5.5,80\n2024-03-01 00:10,6.5,81\n2024-03-01 00:20,7.5,82\n"
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fieldcast.forecaster.errors import InputError
-from fieldcast.trainer.reader.log import read_log
-from fieldcast.trainer.reader.options import ReadOptions
+from fieldcast.reader.log import read_log
+from fieldcast.reader.options import ReadOptions
 
 EVERY_HALF_HOUR = ReadOptions(every="30min", units={"rain_rate": "mm"})
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from fieldcast.forecaster.errors import InputError
-from fieldcast.trainer.reader.log import read_log
-from fieldcast.trainer.reader.options import ReadOptions
+from fieldcast.reader.log import read_log
+from fieldcast.reader.options import ReadOptions
 
 NAMES = "time,temperature,humidity,pressure,wind_speed,wind_direction,rain\n"
 

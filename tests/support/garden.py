@@ -5,9 +5,9 @@ from datetime import UTC
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
-from fieldcast.gateway.irrigation import Irrigation
+from fieldcast.gateway.irrigation.orders import Irrigation
+from fieldcast.gateway.radio.wire import decode
 from fieldcast.gateway.settings import IrrigationSettings
-from fieldcast.gateway.wire import decode
 from support import coordinator as air
 from support.coordinator import NODE, START, VALVE
 

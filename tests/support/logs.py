@@ -4,13 +4,13 @@ from functools import cache
 
 import numpy as np
 
-from fieldcast.fitting import Trainer
-from fieldcast.forecaster.channels import CHANNELS
-from fieldcast.forecaster.frontend import FrontEnd
-from fieldcast.loading import SAMPLE
-from fieldcast.progress import no_bar
-from fieldcast.settings import Settings
-from fieldcast.trainer.reader.log import read_log
+from fieldcast.forecaster.frontend.channels import CHANNELS
+from fieldcast.forecaster.frontend.front_end import FrontEnd
+from fieldcast.pipeline.progress import no_bar
+from fieldcast.pipeline.settings.table import Settings
+from fieldcast.pipeline.sources import SAMPLE
+from fieldcast.pipeline.trainer import Trainer
+from fieldcast.reader.log import read_log
 
 START = 1_700_006_400  # a midnight
 CADENCE = 600

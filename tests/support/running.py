@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from fieldcast.hil.boards import get_board
-from fieldcast.hil.build import build_firmware
-from fieldcast.hil.emulator import emulate
+from fieldcast.hil.build.image import build_firmware
+from fieldcast.hil.emulate.emulator import emulate
 from fieldcast.hil.replay import connect
 
 STRICT = ("-Wall", "-Wextra", "-Wconversion", "-Werror")

@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from fieldcast.forecaster.bundle import Bundle, Training
-from fieldcast.forecaster.channels import CHANNELS, MISSING, Channel
-from fieldcast.forecaster.features import CLOCK, KINDS, Feature, feature_bounds
 from fieldcast.forecaster.forecaster import Forecaster
-from fieldcast.forecaster.frontend import DERIVED_FROM, FrontEnd
-from fieldcast.forecaster.graph import LEAF, Graph, Group, Linear, Switch
-from fieldcast.forecaster.lstm import Lstm
-from fieldcast.forecaster.monitor import Monitor
+from fieldcast.forecaster.frontend.channels import CHANNELS, MISSING, Channel
+from fieldcast.forecaster.frontend.features import CLOCK, KINDS, Feature, feature_bounds
+from fieldcast.forecaster.frontend.front_end import DERIVED_FROM, FrontEnd
+from fieldcast.forecaster.frontend.monitor import Monitor
+from fieldcast.forecaster.ir.graph import LEAF, Graph, Group, Linear, Switch
+from fieldcast.forecaster.ir.lstm import Lstm
+from fieldcast.forecaster.ir.quantise import quantise
 from fieldcast.forecaster.outputs import list_outputs
-from fieldcast.forecaster.quantise import quantise
 from fieldcast.trainer.formulas import Formula, Tree, assemble
 
 SOIL = Channel("soil", "*/ m³\n#error", -3, 3, 10000)

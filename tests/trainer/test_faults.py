@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from support.logs import dataset_of, on_the_beat
 
-from fieldcast.forecaster.channels import CHANNELS
-from fieldcast.forecaster.monitor import Monitor, Tier
-from fieldcast.trainer.reader.log import StationLog
+from fieldcast.forecaster.frontend.channels import CHANNELS
+from fieldcast.forecaster.frontend.monitor import Monitor, Tier
+from fieldcast.forecaster.station_log import StationLog
 from fieldcast.trainer.risk_scores import WarningScore, _score
 from fieldcast.trainer.scenarios import EPISODE, degrade, faults_on, parse_scenario
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from fieldcast.forecaster.channels import CHANNELS, MISSING
 from fieldcast.forecaster.errors import InputError
+from fieldcast.forecaster.frontend.channels import CHANNELS, MISSING
 from fieldcast.trainer.scenarios import SCENARIOS, parse_scenario
 from fieldcast.trainer.scores import Comparison, score_on_host
 

@@ -10,9 +10,9 @@ from sklearn.preprocessing import StandardScaler
 from support.logs import dataset_of, on_the_beat, sample_log
 
 from fieldcast.forecaster.errors import CheckError, InputError
+from fieldcast.forecaster.station_log import StationLog
+from fieldcast.trainer.importers.lowering import lower_boosting, lower_forest
 from fieldcast.trainer.job import Job
-from fieldcast.trainer.lowering import lower_boosting, lower_forest
-from fieldcast.trainer.reader.log import StationLog
 from fieldcast.trainer.scenarios import SCENARIOS
 from fieldcast.trainer.scores import score_on_host
 from fieldcast.trainer.training import fit_bundle

@@ -11,9 +11,9 @@ from importlib.resources import files
 
 import numpy as np
 
-from fieldcast.forecaster.features import CLOCK, KINDS, Feature
-from fieldcast.forecaster.frontend import FrontEnd, spike_limit
-from fieldcast.forecaster.graph import LEAF, Graph, Linear, Switch, Trees
+from fieldcast.forecaster.frontend.features import CLOCK, KINDS, Feature
+from fieldcast.forecaster.frontend.front_end import FrontEnd, spike_limit
+from fieldcast.forecaster.ir.graph import LEAF, Graph, Linear, Switch, Trees
 from fieldcast.forecaster.outputs import CHANCES, SPREAD, Output
 
 METRICS = ("flash_bytes", "ram_bytes", "step_count")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fieldcast.forecaster.frontend import FrontEnd, components_of
+from fieldcast.forecaster.frontend.front_end import FrontEnd, components_of
 from fieldcast.forecaster.outputs import SPREAD, VALUE, Output, list_outputs
 from fieldcast.trainer.auto import risks
 from fieldcast.trainer.auto.mixture import Mixture

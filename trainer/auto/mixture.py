@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fieldcast.forecaster.features import CLOCK, Feature
-from fieldcast.forecaster.frontend import FrontEnd
-from fieldcast.forecaster.graph import Layer, Linear
-from fieldcast.trainer import compact, recurrent
+from fieldcast.forecaster.frontend.features import CLOCK, Feature
+from fieldcast.forecaster.frontend.front_end import FrontEnd
+from fieldcast.forecaster.ir.graph import Layer, Linear
 from fieldcast.trainer.job import Job, Progress
+from fieldcast.trainer.models import compact, recurrent
 from fieldcast.trainer.problem import Problem, Target, pose
 from fieldcast.trainer.scenarios import SCENARIOS, Scenario
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from fieldcast.forecaster.cleaning import clean
-from fieldcast.forecaster.features import Feature, evaluate_features
-from fieldcast.forecaster.frontend import FrontEnd
-from fieldcast.forecaster.monitor import FULL, MAX_STEP, Monitor, zigzag
+from fieldcast.forecaster.frontend.cleaning import clean
+from fieldcast.forecaster.frontend.features import Feature, evaluate_features
+from fieldcast.forecaster.frontend.front_end import FrontEnd
+from fieldcast.forecaster.frontend.monitor import FULL, MAX_STEP, Monitor, zigzag
 from fieldcast.trainer.dataset import Dataset
 from fieldcast.trainer.scenarios import SCENARIOS
 

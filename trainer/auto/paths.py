@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fieldcast.forecaster.features import CLOCK
+from fieldcast.forecaster.frontend.features import CLOCK
 from fieldcast.trainer.auto.mixture import Mixture
-from fieldcast.trainer.compact import tree_columns, turns_of
 from fieldcast.trainer.formulas import Formula, evaluate_all
+from fieldcast.trainer.models.compact import tree_columns, turns_of
+from fieldcast.trainer.models.regression import boost, forward_selection, growing, refit
 from fieldcast.trainer.problem import Target
-from fieldcast.trainer.regression import boost, forward_selection, growing, refit
 
 MAX_TERMS, MAX_TREES = 12, 16
 MAX_ROWS = 24_000

@@ -7,11 +7,11 @@ from scipy.special import expit, logit
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
-from fieldcast.forecaster.intmath import LOGIT_ONE, UNIT_VECTOR
+from fieldcast.forecaster.frontend.intmath import LOGIT_ONE, UNIT_VECTOR
 from fieldcast.forecaster.outputs import COVERAGE, UNTAUGHT
 from fieldcast.trainer.auto.paths import Branch, Path
 from fieldcast.trainer.formulas import Formula, evaluate_all
-from fieldcast.trainer.regression import booster_settings, fit_binned, growing, robust_ridge
+from fieldcast.trainer.models.regression import booster_settings, fit_binned, growing, robust_ridge
 
 _SPREAD_TERMS = (("age", 0), ("activity", 4), ("activity", 2))
 _RAIN_INPUTS = (

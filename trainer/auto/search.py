@@ -6,7 +6,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from fieldcast.forecaster.features import KINDS
+from fieldcast.forecaster.frontend.features import KINDS
 from fieldcast.forecaster.outputs import VALUE
 from fieldcast.trainer.auto.menu import Menu
 from fieldcast.trainer.auto.paths import Path, Tiers

@@ -1,0 +1,175 @@
+"""The two commands that end in a report: `run` does every stage, and `hil` starts from a bundle."""
+
+import os
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from fieldcast.forecaster.bundle import Bundle, Split
+from fieldcast.forecaster.errors import CheckError
+from fieldcast.hil.build.upload import upload
+from fieldcast.hil.doctor import require_board
+from fieldcast.pipeline.budget import confirmed
+from fieldcast.pipeline.measurement import Measurement
+from fieldcast.pipeline.progress import Advance, StartBar
+from fieldcast.pipeline.replay import measure, scored_before_refit
+from fieldcast.pipeline.settings.table import Settings
+from fieldcast.pipeline.sources import Data, load_log
+from fieldcast.pipeline.target import Target, suited, targets_of
+from fieldcast.pipeline.trainer import Trained, Trainer
+from fieldcast.report.baseline import Baseline
+from fieldcast.report.files import write_report
+from fieldcast.report.records import Check, Report
+from fieldcast.trainer.dataset import Blocks, Dataset, check_log
+from fieldcast.trainer.models.registry import get_model
+from fieldcast.trainer.scenarios import parse_scenario
+
+
+class _Bench:
+    """Builds and replays in the background, while the caller goes on training."""
+
+    def __init__(self, settings: Settings, out: Path, bar: StartBar, *, flash: bool) -> None:
+        self._settings, self._out, self._bar = settings, out, bar
+        self._flash = flash and settings.port is not None
+        self._targets = targets_of(settings)
+        self.scenarios = [parse_scenario(text) for text in settings.scenario]
+        for target in self._targets:
+            settings.latency_in(target.board)
+            require_board(target.board, emulate=not settings.port, flash=self._flash)
+        self._baseline = (
+            Baseline.load(settings.baseline, settings.max_regression, out) if settings.baseline else None
+        )
+        self._pool = ThreadPoolExecutor(1 if settings.port else os.cpu_count())
+        self._jobs: dict[str, Future[None]] = {}
+        self._measured: dict[str, list[Measurement]] = {}
+        self._log: tuple[str, Dataset]
+        self._abandoned = False
+        self.notes: list[str] = []
+
+    def __enter__(self) -> "_Bench":
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        self._abandoned = True
+        self._pool.shutdown(cancel_futures=True)
+        if isinstance(error, KeyboardInterrupt) and self._finished:
+            # Apart from the earlier report, which may be the more complete one.
+            stopped = [Check("run", "completes", "The run was interrupted.")]
+            kept = write_report(
+                *self._log, self._finished, stopped, self.notes, self._out / "interrupted", None
+            )
+            error.add_note(f"The replays that had finished are in {kept.html_path}")
+
+    @property
+    def _finished(self) -> list[Measurement]:
+        return [each for group in self._measured.values() for each in group]
+
+    def submit(self, bundle: Bundle, source: str, dataset: Dataset) -> None:
+        self._log = source, dataset
+        chosen = suited(self._targets, bundle)
+        self.notes += [
+            f"{t.name(bundle)} is left out. {t.obstacle(bundle)}" for t in self._targets if t not in chosen
+        ]
+        for target in chosen:
+            self._measured[target.name(bundle)] = []
+            self._jobs[target.name(bundle)] = self._pool.submit(self._try, bundle, target, dataset)
+
+    def confirm(self, bundle: Bundle) -> Bundle:
+        """A searched bundle, or the fallback that keeps its budgets. Any other is only measured."""
+        targets = [target for target in self._targets if target.backend == "fixed"]
+        return confirmed(bundle, targets, self._settings) if bundle.training.search else bundle
+
+    def collect(self) -> tuple[list[Measurement], list[Check]]:
+        """What was measured, and why the rest was not. If nothing was, the earlier report must stay."""
+        checks = []
+        for name, job in self._jobs.items():
+            failure = ""
+            try:
+                job.result()
+            except CheckError as error:
+                failure = f"{name}: {error}"
+            checks.append(Check(name, "builds and completes its replays", failure))
+        if not self._finished:
+            raise CheckError("\n".join(check.failure for check in checks))
+        return self._finished, checks
+
+    def report(self, measurements: list[Measurement], checks: list[Check]) -> Report:
+        return write_report(*self._log, measurements, checks, self.notes, self._out, self._baseline)
+
+    def _try(self, bundle: Bundle, target: Target, dataset: Dataset) -> None:
+        name, port = target.name(bundle), self._settings.port
+        built = self._bar(f"Build {name}", 1)
+        firmware = target.build(bundle, self._out / "firmware" / name)
+        if self._flash and port:
+            upload(firmware, port)
+        built(1)
+        for measurement in measure(bundle, target, firmware, dataset, self._settings, self._stoppable):
+            self._measured[name].append(measurement)
+
+    def _stoppable(self, label: str, total: float) -> Advance:
+        """A bar that ends its replay once nobody waits for it, as after Ctrl-C."""
+        advance = self._bar(label, total)
+
+        def advance_or_stop(amount: float) -> None:
+            if self._abandoned:
+                raise CancelledError
+            advance(amount)
+
+        return advance_or_stop
+
+
+def run_all(data: Data, settings: Settings, out: Path, bar: StartBar) -> Report:
+    for model in settings.model:
+        get_model(model)
+    with _Bench(settings, out, bar, flash=True) as bench:
+        log, source = load_log(data, settings)
+        trainer = Trainer(log, settings, bar)
+        dataset = trainer.dataset
+        for scenario in bench.scenarios:
+            dataset.check_scenario(scenario)
+        trained: dict[str, Trained] = {}
+        for model in sorted(settings.model, key=lambda name: name != "auto"):
+            result = trainer.train(model)
+            shipped = bench.confirm(result.shipped)
+            fallen = len(result.shipped.fallbacks) - len(shipped.fallbacks)
+            trained[model] = Trained(shipped, (result.scored, *result.scored.fallbacks)[fallen])
+            bench.submit(shipped, source, dataset)
+        retrained = {
+            (model, scenario.name): trainer.retrained_scores(trained[model].scored, scenario)
+            for model in settings.model
+            if settings.retrain or (settings.retrain is None and not get_model(model).slow)
+            for scenario in bench.scenarios
+        }
+        measurements, checks = bench.collect()
+
+    def completed(each: Measurement) -> Measurement:
+        if settings.refit:
+            each = scored_before_refit(each, dataset, trained[each.model].scored.forecaster, settings.seed)
+        return replace(each, retrained=retrained.get((each.model, each.scenario)))
+
+    for result in trained.values():
+        result.shipped.save_in(out)
+    return bench.report([completed(each) for each in measurements], checks)
+
+
+def replay_bundle(
+    bundle: Bundle, data: Data, settings: Settings, out: Path, bar: StartBar, *, flash: bool = False
+) -> Report:
+    with _Bench(settings, out, bar, flash=flash) as bench:
+        log, source = load_log(data, settings)
+        check_log(log, bundle.forecaster.front_end)
+        dataset = Dataset(
+            log, bundle.forecaster.front_end, Blocks.of(len(log.times), bundle.training.history)
+        )
+        if _was_trained_on(bundle, dataset.describe_splits()[2]):
+            bench.notes.append(
+                "The model was trained on the time of this test block, so its errors may flatter it."
+            )
+        bench.submit(bundle, source, dataset)
+        measurements, checks = bench.collect()
+    return bench.report(measurements, checks)
+
+
+def _was_trained_on(bundle: Bundle, test: Split) -> bool:
+    seen = bundle.training.splits[: 2 + bundle.training.refit]
+    return any(test.first <= split.last and test.last >= split.first for split in seen)

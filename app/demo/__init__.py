@@ -1,0 +1,1 @@
+"""Emulated nodes around the real gateway."""

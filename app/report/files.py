@@ -1,0 +1,113 @@
+"""Gathers measurements into a report, and writes its files."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from fieldcast.forecaster.files.folder import writing_folder
+from fieldcast.pages.page import render_page
+from fieldcast.pipeline.measurement import Measurement
+from fieldcast.report import plots, risk_tables, tables
+from fieldcast.report.baseline import Baseline
+from fieldcast.report.junit import junit_xml
+from fieldcast.report.records import Check, Report
+from fieldcast.trainer.dataset import Dataset
+
+_CLEAR_LOSS = 0.1
+
+
+def write_report(
+    source: str,
+    dataset: Dataset,
+    measurements: list[Measurement],
+    completion: list[Check],
+    remarks: list[str],
+    out: Path,
+    baseline: Baseline | None,
+) -> Report:
+    bundles = list({each.model: each.bundle for each in measurements}.values())
+    splits = (*bundles[0].training.splits[:2], dataset.describe_splits()[2])
+    notes = list(dict.fromkeys([*dataset.log.assumptions, *tables.notes_of(bundles), *remarks]))
+    if any(each.scored_before_refit for each in measurements):
+        notes.append("The errors are from before that refit; the costs are the shipped model's.")
+    if strange := max(each.unfamiliar_steps for each in measurements):
+        notes.append(f"Up to {strange:,} steps of a replay flagged a reading far outside the training range.")
+    report = Report(source, splits, measurements, notes, completion, out)
+    losses = {model: _losses(group) for model, group in report.models.items()}
+    shortfalls = [text for found in losses.values() for text in found]
+    verdicts = [
+        Check(model, "does not clearly lose to persistence", " ".join(filter(found.__getitem__, found)))
+        for model, found in losses.items()
+    ]
+    checks = [*completion, *_checks(report), *verdicts]
+    report = replace(report, checks=checks, shortfalls=shortfalls, notes=[*notes, *shortfalls])
+    if baseline:
+        checks, diff = baseline.compare(report)
+        report = replace(report, checks=[*report.checks, *checks], diff=diff)
+    files = {
+        report.json_path.name: json.dumps(report.to_json(), indent=1, allow_nan=False) + "\n",
+        report.html_path.name: _page(report),
+        "junit.xml": junit_xml(report.checks),
+    } | ({"diff.md": report.diff} if report.diff else {})
+    with writing_folder(out, "report") as draft:
+        for name, text in files.items():
+            (draft / name).write_text(text, encoding="utf-8", newline="\n")
+    return report
+
+
+def _checks(report: Report) -> Iterator[Check]:
+    for name, group in report.firmwares.items():
+        for each in group:
+            replay, wrong = f"{name}, {each.scenario}", each.wrong_steps
+            mismatch = (
+                f"{replay}: {len(wrong):,} of {len(each.replay.events):,} answers "
+                f"differ from the reference, first at step {wrong[0]}."
+                if len(wrong)
+                else ""
+            )
+            yield Check(replay, "answers as the reference does", mismatch)
+        over = next(filter(None, (each.overruns for each in group)), None)
+        yield Check(name, "keeps its budget", f"{name} takes {' and '.join(over)}." if over else "")
+
+
+def _losses(group: list[Measurement]) -> dict[str, bool]:
+    """A sentence for each forecast that loses to persistence, and whether that fails the run.
+
+    Under faults a model is measured, not judged; nor is a published baseline, which nobody is meant to ship.
+    """
+    each = next((each for each in group if each.scenario == "clean"), group[0])
+    front_end, found = each.bundle.forecaster.front_end, {}
+    for comparison, score in zip(each.comparisons, each.scores, strict=True):
+        if tables.loses(score.mae, score.persistence_mae):
+            ahead = tables.duration(comparison.horizon * front_end.cadence_s)
+            text = (
+                f"{each.model} is worse than persistence for {tables.label(comparison.channel)} {ahead} "
+                f"ahead: an MAE of {tables.figure(score.mae)} against {tables.figure(score.persistence_mae)} "
+                f"in the scenario {each.scenario}."
+            )
+            found[text] = (
+                each.scenario == "clean"
+                and not front_end.fill_outages
+                and tables.loses(score.mae, score.persistence_mae, _CLEAR_LOSS)
+                and comparison.loses_beyond_chance
+            )
+    return found
+
+
+def _page(report: Report) -> str:
+    return render_page(
+        "fieldcast.report",
+        "page.html.j2",
+        "Fieldcast report",
+        plots.draw_all(report),
+        report=report,
+        steps=sum(len(each.replay.events) for each in report.measurements),
+        costs=tables.costs(report),
+        accuracy=tables.accuracy(report, retrained=True),
+        extra={
+            make.__name__: make(report)
+            for make in (risk_tables.budgets, risk_tables.spreads, risk_tables.chances, risk_tables.switching)
+        },
+        splits=tables.splits(report.splits),
+    )

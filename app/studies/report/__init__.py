@@ -1,5 +1,0 @@
-"""A study's outputs: tidy tables, a ranking that admits ties, figures and one HTML page."""
-
-from fieldcast.studies.report.writing import StudyReport, write_study_report
-
-__all__ = ["StudyReport", "write_study_report"]

@@ -1,0 +1,1 @@
+"""Writes output without ever costing a user a file."""

@@ -1,0 +1,1 @@
+"""From raw readings to features: what the node does before its model."""

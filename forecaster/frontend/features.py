@@ -1,0 +1,209 @@
+"""The features that a model can use, each a 16-bit integer. `codegen/templates/features.j2` emits them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numba
+import numpy as np
+
+from fieldcast.forecaster.frontend import intmath
+from fieldcast.forecaster.frontend.channels import INT16_MAX
+from fieldcast.forecaster.frontend.cleaning import MAX_HELD, Signals
+from fieldcast.forecaster.frontend.front_end import Component, FrontEnd
+from fieldcast.forecaster.frontend.intmath import UNIT_VECTOR, rounded_root, saturate
+from fieldcast.forecaster.frontend.monitor import FULL, Tier
+
+AVERAGE_GAIN = 8  # moving averages keep three fractional bits
+MAX_STEP = 2047  # with MAX_AVERAGE, keeps the averages' arithmetic inside 16 bits
+MAX_AVERAGE = 16383
+MAX_SPREAD = 16383  # twelve squares of it fit 32 bits
+CLOCK = ""  # stands for the component of a feature that reads the time
+DAY_ANGLE_FACTOR = 5461  # in 65536ths: from pairs of seconds to tenths of a degree
+
+
+@dataclass(frozen=True)
+class Feature:
+    kind: str
+    component: str
+    span: int = 0  # a lag, a window, a harmonic, or the log2 of a moving average's time constant
+
+    def __post_init__(self) -> None:
+        if self.kind not in KINDS or self.span not in KINDS[self.kind].spans:
+            raise ValueError(f"there is no feature {self.kind}({self.span})")
+
+    @property
+    def depth(self) -> int:
+        """How many readings the node must keep for it."""
+        return KINDS[self.kind].depth(self.span)
+
+
+class _Series:
+    """One component's history. A missing reading does not enter it, unless outages are filled.
+
+    Each feature is given per tick.
+    """
+
+    def __init__(self, front_end: FrontEnd, signals: Signals, component: str) -> None:
+        self._monitor, self._gappy = front_end.monitors.get(component), front_end.gappy
+        self._track = track = signals.tracks[front_end.components[component].channel]
+        self._restarts = track.origin == np.arange(len(track.age))
+        entered = (track.age == 0) | self._restarts | front_end.fill_outages
+        self._entry = np.cumsum(entered) - 1  # per tick: its latest entry
+        self._values = signals.values[component][entered]
+        self._origin = self._entry[track.origin][entered]
+
+    def lag(self, back: int) -> np.ndarray:
+        return self._lag(back)[self._entry]
+
+    def change(self, back: int) -> np.ndarray:
+        return self._change(back)[self._entry]
+
+    def step(self, _: int) -> np.ndarray:
+        return np.where(self._track.age == 0, self.change(1), 0)
+
+    def mean(self, window: int) -> np.ndarray:
+        return self._mean(window)[self._entry]
+
+    def std(self, window: int) -> np.ndarray:
+        mean = self._mean(window)
+        squares = sum(np.minimum(np.abs(self._lag(back) - mean), MAX_SPREAD) ** 2 for back in range(window))
+        return intmath.scale(rounded_root(np.asarray(squares)), std_factor(window))[self._entry]
+
+    def deviation(self, shift: int) -> np.ndarray:
+        return _average(self._gained_steps, self._origin, shift, False)[self._entry]
+
+    def activity(self, shift: int) -> np.ndarray:
+        return _average(np.abs(self._gained_steps), self._origin, shift, True)[self._entry]
+
+    def age(self, _: int) -> np.ndarray:
+        return self._track.age
+
+    def noise(self, _: int) -> np.ndarray:
+        return self._watched[0]
+
+    def gaps(self, _: int) -> np.ndarray:
+        return self._watched[1]
+
+    def tier(self, _: int) -> np.ndarray:
+        return self._watched[2]
+
+    def _lag(self, back: int) -> np.ndarray:
+        """Before a restart, the history repeats its first reading."""
+        return self._values[np.maximum(np.arange(len(self._values)) - back, self._origin)]
+
+    def _change(self, back: int) -> np.ndarray:
+        return saturate(self._values - self._lag(back))
+
+    def _mean(self, window: int) -> np.ndarray:
+        drop = sum(self._change(back) for back in range(1, window))
+        return self._values - intmath.scale(np.asarray(drop), mean_factor(window))
+
+    @cached_property
+    def _gained_steps(self) -> np.ndarray:
+        return np.clip(self._change(1), -MAX_STEP, MAX_STEP) * AVERAGE_GAIN
+
+    @cached_property
+    def _watched(self) -> np.ndarray:
+        assert self._monitor is not None
+        fresh = self._track.age == 0
+        return self._monitor.watch(self.change(1), fresh, fresh & ~self._restarts, self._gappy)
+
+
+class _Clock:
+    """The time of the rain day, as the parts of a unit vector; zero for a node that counts its uptime."""
+
+    def __init__(self, signals: Signals) -> None:
+        self._angle = intmath.scale(signals.day_seconds >> 1, DAY_ANGLE_FACTOR)
+        self._known = signals.has_clock
+
+    def day_sin(self, harmonic: int) -> np.ndarray:
+        return intmath.sine(harmonic * self._angle) * self._known
+
+    def day_cos(self, harmonic: int) -> np.ndarray:
+        return intmath.cosine(harmonic * self._angle) * self._known
+
+
+@dataclass(frozen=True)
+class Kind:
+    """Its name is that of the method above that evaluates it."""
+
+    bounds: Callable[[Component], tuple[int, int]] | tuple[int, int]
+    spans: range = range(1)
+    depth: Callable[[int], int] = lambda span: 1
+    source: str = "history"  # or an "average", the "monitor" or the "clock"
+
+
+def _level(component: Component) -> tuple[int, int]:
+    return component.low, component.high
+
+
+def _swing(component: Component) -> tuple[int, int]:
+    swing = min(component.high - component.low, INT16_MAX)
+    return -swing, swing
+
+
+KINDS = {
+    "lag": Kind(_level, range(24), lambda back: back + 1),
+    "change": Kind(_swing, range(1, 24), lambda back: back + 1),
+    "step": Kind(_swing, depth=lambda span: 2),  # the latest change, or 0 if this reading is missing
+    "mean": Kind(_level, range(3, 13), lambda window: window),
+    "std": Kind((0, INT16_MAX), range(3, 13), lambda window: window),
+    "age": Kind((0, MAX_HELD + 1)),
+    "deviation": Kind((-MAX_AVERAGE, MAX_AVERAGE), range(1, 7), source="average"),  # from a moving average
+    "activity": Kind((0, MAX_AVERAGE), range(1, 7), source="average"),  # the average size of the steps
+    "noise": Kind((0, FULL), source="monitor"),
+    "gaps": Kind((0, FULL), source="monitor"),
+    "tier": Kind((0, max(Tier)), source="monitor"),
+    "day_sin": Kind((-UNIT_VECTOR, UNIT_VECTOR), range(1, 3), source="clock"),
+    "day_cos": Kind((-UNIT_VECTOR, UNIT_VECTOR), range(1, 3), source="clock"),
+}
+
+
+def mean_factor(window: int) -> int:
+    return round(2**16 / window)
+
+
+def std_factor(window: int) -> int:
+    return round(2**16 / (window - 1) ** 0.5)
+
+
+def reads_clock(features: Sequence[Feature]) -> bool:
+    return any(feature.component == CLOCK for feature in features)
+
+
+def evaluate_features(front_end: FrontEnd, features: Sequence[Feature], signals: Signals) -> np.ndarray:
+    """One row of counts for each row of readings."""
+    row_tick = signals.timeline.row_tick
+    columns = np.empty((len(features), len(row_tick)), np.int16)
+    for component in {feature.component for feature in features}:
+        source = _Clock(signals) if component == CLOCK else _Series(front_end, signals, component)
+        for column, feature in zip(columns, features, strict=True):
+            if feature.component == component:
+                column[:] = getattr(source, feature.kind)(feature.span)[row_tick]
+    return np.ascontiguousarray(columns.T)
+
+
+def feature_bounds(front_end: FrontEnd, features: Sequence[Feature]) -> np.ndarray:
+    """The least and greatest count that each feature can take, whatever the readings."""
+    pairs = []
+    for feature in features:
+        bounds = KINDS[feature.kind].bounds
+        pairs.append(bounds(front_end.components[feature.component]) if callable(bounds) else bounds)
+    return np.array(pairs, np.int64).reshape(-1, 2)
+
+
+@numba.njit(cache=True, nogil=True)
+def _average(steps: np.ndarray, origin: np.ndarray, shift: int, follow: bool) -> np.ndarray:
+    averages = np.empty(len(steps), np.int64)
+    half = 1 << shift >> 1
+    average = 0
+    for at in range(len(steps)):
+        if origin[at] == at:
+            average = 0
+        elif follow:
+            average += (steps[at] - average + half) >> shift
+        else:
+            average = min(max(average - ((average + half) >> shift) + steps[at], -MAX_AVERAGE), MAX_AVERAGE)
+        averages[at] = average
+    return averages

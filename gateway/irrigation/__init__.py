@@ -1,0 +1,1 @@
+"""When the valve opens, and that it closes."""

@@ -1,0 +1,1 @@
+"""The broker, and what is published on it."""

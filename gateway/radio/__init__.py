@@ -1,0 +1,1 @@
+"""Frames, and the radios that carry them."""

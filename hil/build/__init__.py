@@ -1,0 +1,1 @@
+"""From a library to an image on a board."""

@@ -1,0 +1,1 @@
+"""The kit behind every report: tables, plots, the page and the terminal."""

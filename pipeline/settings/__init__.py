@@ -1,0 +1,1 @@
+"""Every setting, once. The command line loads these, so they import nothing heavy."""

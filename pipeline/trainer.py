@@ -1,0 +1,116 @@
+"""The training stage: from a log and settings to scored bundles."""
+
+from dataclasses import dataclass, replace
+
+from fieldcast.forecaster.bundle import Bundle
+from fieldcast.forecaster.errors import InputError
+from fieldcast.forecaster.station_log import StationLog
+from fieldcast.hil.boards import get_board
+from fieldcast.pipeline.budget import search_budget
+from fieldcast.pipeline.progress import StartBar
+from fieldcast.pipeline.settings.table import Settings
+from fieldcast.reader.log import read_log
+from fieldcast.reader.options import parse_duration
+from fieldcast.trainer.dataset import Blocks, Dataset, check_log
+from fieldcast.trainer.job import Job
+from fieldcast.trainer.scenarios import SCENARIOS, Scenario, parse_scenario
+from fieldcast.trainer.scores import Score, score_on_host
+from fieldcast.trainer.sensors import plan_front_end
+from fieldcast.trainer.sites import pool
+from fieldcast.trainer.training import fit_bundle
+
+MAX_HORIZON = 10_000
+
+
+@dataclass(frozen=True)
+class Trained:
+    shipped: Bundle
+    scored: Bundle  # has not seen the test block; the same bundle, unless it was refitted
+
+
+class Trainer:
+    """Trains any number of models on one log, or on other sites' logs to be scored on that one."""
+
+    def __init__(
+        self, log: StationLog, settings: Settings, bar: StartBar, blocks: Blocks | None = None
+    ) -> None:
+        self._settings, self._bar = settings, bar
+        blocks = blocks or Blocks.of(len(log.times), settings.history)
+        others = {str(path): read_log(path, settings.log) for path in settings.train_site}
+        taught, taught_blocks, sites = (
+            pool(others, settings.history, log, blocks.test) if others else (log, blocks, None)
+        )
+        start = settings.rain_day_start
+        start_s = 3600 * start.hour + 60 * start.minute + start.second
+        front_end, notes = plan_front_end(
+            taught, taught_blocks.training, settings.channel, settings.limits, start_s
+        )
+        check_log(log, front_end)
+        if all(channel.name != "rain_daily" for channel in front_end.derived):
+            settings.refuse(["rain_day_start"], "no daily rain is derived")
+        if others:
+            names = ", ".join(path.name for path in settings.train_site)
+            notes.append(f"It was trained on {names}, without the time of the test block.")
+        self.notes = tuple(
+            dict.fromkeys([*(note for each in others.values() or [log] for note in each.assumptions), *notes])
+        )
+        self.dataset = Dataset(log, front_end, blocks)
+        self.job = Job(
+            Dataset(taught, front_end, taught_blocks, sites) if others else self.dataset,
+            tuple(sorted({_horizon(text, log.cadence_s) for text in settings.horizon})),
+            parse_scenario(settings.train_on),
+            settings.seed,
+            budgets=tuple(search_budget(get_board(name), settings) for name in settings.board),
+            layout=settings.layout,
+            clock=settings.clock,
+            with_lstm=settings.with_lstm,
+        )
+
+    def train(self, model: str) -> Trained:
+        scored = self.fit(model, self.job.scenario)
+        shipped = self.fit(model, self.job.scenario, refit=True) if self._settings.refit else scored
+        # Every fallback is scored too, in case that it ships.
+        pairs = zip((shipped, *shipped.fallbacks), (scored, *scored.fallbacks), strict=True)
+        first, *rest = (self._with_test_errors(*pair) for pair in pairs)
+        return Trained(replace(first, fallbacks=tuple(rest)), scored)
+
+    def fit(self, model: str, scenario: Scenario, refit: bool = False) -> Bundle:
+        label = f"{'Refit' if refit else 'Train'} {model}" + f" on {scenario.name}" * (
+            scenario != self.job.scenario
+        )
+        return fit_bundle(
+            replace(self.job, scenario=scenario, refit=refit, progress=self._bar(label, 1)),
+            model,
+            self.notes,
+        )
+
+    def retrained_scores(self, bundle: Bundle, scenario: Scenario) -> list[Score] | None:
+        """Of the same model trained on the scenario; None if that leaves too little to train on."""
+        try:
+            if bundle.training.trained_on != scenario.name:
+                bundle = self.fit(bundle.training.model, scenario)
+        except InputError:
+            return None
+        return score_on_host(self.dataset, bundle.forecaster, scenario, self._settings.seed)
+
+    def _with_test_errors(self, shipped: Bundle, scored: Bundle) -> Bundle:
+        scores = score_on_host(self.dataset, scored.forecaster, SCENARIOS["clean"], self._settings.seed)
+        test_mae = tuple((_rounded(score.mae), _rounded(score.persistence_mae)) for score in scores)
+        splits = shipped.training.splits
+        if shipped.training.pooled and not shipped.training.refit:
+            splits = (*splits[:2], self.dataset.describe_splits()[2])
+        return replace(shipped, training=replace(shipped.training, test_mae=test_mae, splits=splits))
+
+
+def _rounded(error: float | None) -> float | None:
+    return None if error is None else float(f"{error:.5g}")
+
+
+def _horizon(text: str, cadence_s: int) -> int:
+    readings, rest = (int(text), 0) if text.isdecimal() else divmod(parse_duration(text), cadence_s)
+    if rest or not 1 <= readings <= MAX_HORIZON:
+        raise InputError(
+            f"The horizon {text} must be a whole number of readings, from 1 to {MAX_HORIZON:,}. "
+            f"This log has one every {cadence_s} s."
+        )
+    return readings

@@ -1,0 +1,1 @@
+"""Which column holds which channel, and in what unit."""

@@ -1,0 +1,1 @@
+"""Studies of the published models, and site features and yield."""

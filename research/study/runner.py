@@ -1,0 +1,140 @@
+"""Runs batches of steps on joblib or Dask, and keeps what is finished. It does not know what a step does."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from joblib import Parallel, delayed
+
+from fieldcast.forecaster.errors import CheckError, InputError, MissingToolError
+from fieldcast.pipeline.progress import StartBar, no_bar
+from fieldcast.research.study.cache import Outcome, Store
+from fieldcast.research.study.results import BoardCost
+from fieldcast.research.study.worker import Pool
+
+CONNECT_S = 10
+_DASK_POOL = Pool()  # in each of the cluster's workers
+
+
+@dataclass(frozen=True)
+class Step:
+    key: str
+    work: Callable[[Any], Outcome]  # takes the batch's data; it must be importable in another process
+    blank: Outcome  # stands for the result, with the reason added, if the work fails
+
+    def failed(self, reason: str) -> "Done":
+        return Done(self.key, replace(self.blank, error=reason))
+
+
+@dataclass(frozen=True)
+class Done:
+    key: str
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Steps that share a fit, and so run in turn in one process. The first one pays for that fit."""
+
+    data: Any
+    steps: tuple[Step, ...]
+
+
+def run_batches(
+    batches: Sequence[Batch],
+    store: Store,
+    *,
+    timeout_s: float,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    bar: StartBar = no_bar,
+) -> tuple[list[Outcome], int]:
+    """The outcome of every step, in order, and how many of them were already in the store."""
+    store.clear(keep_current=True)
+    keys = [step.key for batch in batches for step in batch.steps]
+    outcomes = {key: outcome for key in keys if (outcome := store.load(key))}
+    kept = len(outcomes)
+    pending = [
+        replace(batch, steps=steps)
+        for batch in batches
+        if (steps := tuple(step for step in batch.steps if step.key not in outcomes))
+    ]
+    if pending:
+        advance = bar("Study", len(keys) - kept)
+        running = (
+            _on_dask(pending, timeout_s, scheduler) if scheduler else _on_joblib(pending, timeout_s, jobs)
+        )
+        with closing(running):  # type: ignore[type-var]
+            for finished in running:
+                for done in finished:
+                    outcomes[done.key] = done.outcome
+                    if not done.outcome.failure:  # a failure is tried again next time
+                        store.save(done.key, done.outcome)
+                advance(len(finished))
+    return [outcomes[key] for key in keys], kept
+
+
+def _run(data: Any, steps: tuple[Step, ...], timeout_s: float, pool: Pool | None = None) -> list[Done]:
+    finished: list[Done] = []
+    with (pool or _DASK_POOL).borrow() as worker:
+        for step in steps:
+            try:
+                finished.append(Done(step.key, worker.call(partial(step.work, data), timeout_s)))
+            except CheckError as error:
+                if not finished and not isinstance(step.blank, BoardCost):
+                    return [each.failed(str(error)) for each in steps]  # each would repeat the fit
+                finished.append(step.failed(str(error)))
+    return finished
+
+
+def _on_joblib(batches: Sequence[Batch], timeout_s: float, jobs: int | None) -> Iterator[list[Done]]:
+    """Each thread only waits for its worker's process."""
+    pool = Pool()
+    parallel = Parallel(jobs or -1, backend="threading", batch_size=1, return_as="generator_unordered")
+    try:
+        yield from parallel(delayed(_run)(batch.data, batch.steps, timeout_s, pool) for batch in batches)
+    finally:
+        pool.retire_all()
+
+
+def _retire_on_dask() -> None:
+    _DASK_POOL.retire_idle()
+
+
+def _on_dask(batches: Sequence[Batch], timeout_s: float, address: str) -> Iterator[list[Done]]:
+    try:
+        from distributed import Client, as_completed
+    except ImportError as error:
+        raise MissingToolError(
+            "--scheduler needs Dask. In Fieldcast's folder, run: pip install '.[dask]'"
+        ) from error
+    try:
+        client = Client(address, timeout=CONNECT_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=timeout_s)
+        except TimeoutError as error:
+            raise InputError(
+                f"No worker joined the Dask scheduler at {address} in {timeout_s:g} s."
+            ) from error
+        distinct = {id(batch.data): batch.data for batch in batches}
+        sent = {
+            name: client.scatter([data], broadcast=True, hash=False)[0] for name, data in distinct.items()
+        }
+        futures = {
+            client.submit(_run, sent[id(batch.data)], batch.steps, timeout_s, pure=False, priority=-at): batch
+            for at, batch in enumerate(batches)
+        }
+        for future in as_completed(futures, loop=client.loop):
+            batch = futures.pop(future)
+            try:
+                finished = future.result()
+            except Exception as error:  # a lost worker, or one without Fieldcast
+                finished = [step.failed(f"Dask could not run it: {error!r}") for step in batch.steps]
+            yield finished
+        if client.status == "running":
+            client.run(_retire_on_dask, on_error="ignore")

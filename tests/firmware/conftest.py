@@ -1,0 +1,42 @@
+from contextlib import ExitStack
+
+import pytest
+from support.logs import sample_log
+
+import fieldcast
+from fieldcast.demo.world import Node, replaying
+from fieldcast.hil.emulate.stepper import step_through
+from fieldcast.pipeline.progress import no_bar
+from fieldcast.pipeline.settings.table import Settings
+from fieldcast.pipeline.trainer import Trainer
+
+
+@pytest.fixture(scope="session")
+def auto():
+    return (
+        Trainer(sample_log(-4000), Settings(horizon=[1, 6], max_flash="14KB"), no_bar).train("auto").shipped
+    )
+
+
+@pytest.fixture(scope="session")
+def images(auto, tmp_path_factory):
+    class Built(dict):
+        def __missing__(self, name):
+            sensors = {"node": ["replay"], "switches": ["replay", "switches"], "valve": []}[name]
+            app = "valve" if name == "valve" else "node"
+            self[name] = fieldcast.build(auto, app=app, sensor=sensors, out=tmp_path_factory.mktemp(name))
+            return self[name]
+
+    return Built()
+
+
+@pytest.fixture
+def power_up(images):
+    with ExitStack() as running:
+
+        def start(name, address=0x0013A20000007E11):
+            return Node(
+                address, running.enter_context(step_through(images[name])), replaying(sample_log(-1500))
+            )
+
+        yield start

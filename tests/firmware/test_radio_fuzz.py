@@ -1,0 +1,106 @@
+"""The nodes' XBee driver and their readers of ZCL, on the host under sanitizers, fed damaged frames."""
+
+import random
+import re
+import struct
+from pathlib import Path
+
+import pytest
+from support.bundles import STORED
+from support.fuzzing import mutated, sanitized
+
+from fieldcast.codegen.field import node_settings
+from fieldcast.codegen.library import write_library
+from fieldcast.forecaster import zigbee
+from fieldcast.forecaster.bundle import load_bundle
+from fieldcast.gateway.radio.wire import encode_close, encode_open, encode_receipt
+from fieldcast.hil.paths import FIRMWARE_SOURCES
+
+FRAMES, RECEIPTS, VALVE = range(3)  # the readers in host/listen.c
+BOOT, SEQUENCE = 7, 300  # of the reading that waits there
+START, SPECIAL, RECEIVED = b"\x7e", b"\x7e\x7d\x11\x13", 0x91
+HEADER = struct.Struct(">BQHBBHHB")  # type, long and short source, endpoints, cluster, profile, options
+
+
+@pytest.fixture(scope="module")
+def listen(tmp_path_factory):
+    folder, host, field = (
+        tmp_path_factory.mktemp("radio"),
+        Path(__file__).with_name("host"),
+        FIRMWARE_SOURCES / "field",
+    )
+    bundle = load_bundle(STORED / "auto.fieldcast")
+    library = write_library(bundle, folder / "library") / "src"
+    (folder / "field_settings.h").write_text(node_settings(bundle.forecaster, [], False, 8000))
+    sources = [field / name for name in ("mega/xbee.cpp", "zcl.c", "node/reports.c", "valve/valve.c")]
+    includes = [f"-I{each}" for each in (folder, host, field, library)]
+    run = sanitized(folder / "listen", *includes, *sources, host / "listen.c")
+    return lambda reader, stream: run(bytes([reader]) + stream).decode().split()
+
+
+def framed(body):
+    inner = len(body).to_bytes(2) + body + bytes([0xFF - sum(body) % 256])
+    return START + b"".join(bytes([0x7D, byte ^ 0x20] if byte in SPECIAL else [byte]) for byte in inner)
+
+
+def accepted(stream):
+    """The cluster and payload of each whole frame from the coordinator."""
+    for piece in stream.split(START)[1:]:
+        inner = re.sub(rb"(?s)\x7d(.?)", lambda found: bytes(byte ^ 0x20 for byte in found[1]), piece)
+        size = int.from_bytes(inner[:2])
+        if 0 <= size - HEADER.size <= zigbee.MAX_FRAME_BYTES and len(inner) >= size + 3:
+            kind, _, source, _, _, cluster, profile, _ = HEADER.unpack_from(inner, 2)
+            if (sum(inner[2 : size + 3]) % 256, kind, source, profile) == (0xFF, RECEIVED, 0, zigbee.PROFILE):
+                yield cluster, inner[2 + HEADER.size : size + 2]
+
+
+@pytest.fixture(scope="module")
+def stream():
+    """The gateway's own frames: whole, damaged before the checksum is taken, or damaged on the line."""
+    rng, sent = random.Random(0), bytearray()
+    for number in range(6000):
+        cluster, payload = rng.choice(
+            [
+                (
+                    zigbee.FIELDCAST_CLUSTER,
+                    encode_receipt(number % 256, BOOT, SEQUENCE, rng.randrange(2**32), 3600),
+                ),
+                (zigbee.ON_OFF_CLUSTER, encode_open(number % 256, rng.randrange(1, 3000))),
+                (zigbee.ON_OFF_CLUSTER, encode_close(number % 256)),
+            ]
+        )
+        payload = mutated(rng, payload, SPECIAL) if rng.random() < 0.5 else payload
+        body = HEADER.pack(RECEIVED, rng.randrange(2**64), 0, 1, 1, cluster, zigbee.PROFILE, 0) + payload
+        frame = framed(mutated(rng, body, SPECIAL) if rng.random() < 0.2 else body)
+        sent += mutated(rng, frame, SPECIAL) if rng.random() < 0.2 else frame
+    return bytes(sent)
+
+
+def test_the_driver_passes_on_exactly_the_whole_frames_that_fit(listen, stream):
+    expected = list(accepted(stream))
+    assert {0, zigbee.MAX_FRAME_BYTES} <= {len(payload) for _, payload in expected}
+    assert listen(FRAMES, stream) == [f"{cluster:04x}{payload.hex()}" for cluster, payload in expected]
+
+
+def test_only_a_receipt_for_the_waiting_reading_sets_the_clock(listen, stream):
+    layout, expected = struct.Struct("<xHxBHxxHHIh"), []
+    for cluster, payload in accepted(stream):
+        if cluster == zigbee.FIELDCAST_CLUSTER and len(payload) == layout.size:
+            *marks, time, offset_minutes = layout.unpack(payload)
+            if marks == [zigbee.MANUFACTURER, 5, zigbee.Attribute.RECEIPT, BOOT, SEQUENCE]:
+                expected.append(str((time + 60 * offset_minutes) % 2**32))
+    assert len(expected) > 500 and listen(RECEIPTS, stream) == expected
+
+
+def test_only_a_whole_new_command_moves_the_valve(listen, stream):
+    expected, last = [], None
+    for cluster, payload in accepted(stream):
+        if cluster != zigbee.ON_OFF_CLUSTER or len(payload) < 3 or payload[0] & 0x0F != 1:
+            continue
+        command = payload[2]
+        if command == 0:
+            expected.append("0")
+        elif payload != last and (command == 1 or (command == 0x42 and len(payload) >= 8)):
+            last = payload
+            expected.append("1" if command == 1 or int.from_bytes(payload[4:6], "little") >= 10 else "0")
+    assert expected.count("1") > 500 and listen(VALVE, stream) == expected

@@ -1,0 +1,1 @@
+"""Other libraries' fitted models as graphs."""

@@ -1,0 +1,1 @@
+"""The models that make a forecaster for a node, and their registry."""
