@@ -15,7 +15,7 @@ from fieldcast.pipeline.progress import Advance, StartBar
 from fieldcast.pipeline.replay import measure, scored_before_refit
 from fieldcast.pipeline.settings.table import Settings
 from fieldcast.pipeline.sources import Data, load_log
-from fieldcast.pipeline.target import Target, suited, targets_of
+from fieldcast.pipeline.target import BuildTarget, suited, targets_of
 from fieldcast.pipeline.trainer import Trained, Trainer
 from fieldcast.report.baseline import Baseline
 from fieldcast.report.files import write_report
@@ -96,7 +96,7 @@ class _Bench:
     def report(self, measurements: list[Measurement], checks: list[Check]) -> Report:
         return write_report(*self._log, measurements, checks, self.notes, self._out, self._baseline)
 
-    def _try(self, bundle: Bundle, target: Target, dataset: Dataset) -> None:
+    def _try(self, bundle: Bundle, target: BuildTarget, dataset: Dataset) -> None:
         name, port = target.name(bundle), self._settings.port
         built = self._bar(f"Build {name}", 1)
         firmware = target.build(bundle, self._out / "firmware" / name)

@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.request import urlopen
 
 from fieldcast.forecaster.zigbee import QUANTITIES
-from fieldcast.gateway.radio.wire import Reading
+from fieldcast.gateway.radio.wire import ReadingReport
 from fieldcast.gateway.service import Gateway
 from fieldcast.gateway.settings import GatewaySettings
 from fieldcast.gateway.store.export import export_log
@@ -70,7 +70,7 @@ def main() -> int:
             )
 
             def add(step: int) -> None:
-                reading = Reading(2, step, 0, 0, {"temperature": 20})
+                reading = ReadingReport(2, step, 0, 0, {"temperature": 20})
                 gateway.store.add_reading(SHOWN, reading, END + CADENCE_S * (step + 1))
 
             timed("Store a reading", add, 200)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.bare import MEGA, measure_graph
-from benchmarks.targets import Target
+from benchmarks.targets import BuildTarget
 from fieldcast.forecaster.bundle import Bundle
 from fieldcast.forecaster.frontend.cleaning import WARM_UP, clean
 from fieldcast.forecaster.ir.graph import Graph
@@ -20,7 +20,7 @@ from fieldcast.pipeline.measurement import Measurement
 from fieldcast.pipeline.progress import no_bar
 from fieldcast.pipeline.replay import measure
 from fieldcast.pipeline.settings.table import Settings
-from fieldcast.pipeline.target import Target as Build
+from fieldcast.pipeline.target import BuildTarget as Build
 from fieldcast.trainer.dataset import Dataset
 from fieldcast.trainer.job import Job
 from fieldcast.trainer.models import published
@@ -62,7 +62,7 @@ def _published_pipeline(bundle: Bundle, dataset: Dataset) -> tuple[float, int, i
     return float(run.replay.step_counts[WARM_UP:].mean()), run.firmware.flash_bytes, ram
 
 
-def benchmark(dataset: Dataset) -> list[Target]:
+def benchmark(dataset: Dataset) -> list[BuildTarget]:
     bundles = {name: fit_bundle(Job(dataset), name) for name in ("paper-ridge", "paper-hgb", "ridge", "hgb")}
     builds = [
         ("paper-ridge", "m2cgen", MEGA),
@@ -100,28 +100,28 @@ def benchmark(dataset: Dataset) -> list[Target]:
 
     ridge_ratios = _error_ratios(ridge, baseline)
     return [
-        Target("mismatches", sum(len(run.wrong_steps) for run, _ in runs), at_most=0),
-        Target(
+        BuildTarget("mismatches", sum(len(run.wrong_steps) for run, _ in runs), at_most=0),
+        BuildTarget(
             "ridge: fewer cycles than paper-ridge by m2cgen, worst", baseline_worst / ridge_worst, at_least=25
         ),
-        Target(
+        BuildTarget(
             "ridge: fewer cycles than the published pipeline, mean",
             plain_cycles / ridge.replay.step_counts.mean(),
             50,
         ),
-        Target(
+        BuildTarget(
             "ridge: less flash than the smaller of those",
             min(plain_flash, baseline.firmware.flash_bytes) / ridge.firmware.flash_bytes,
             6,
         ),
-        Target("ridge: RAM (B)", ridge.ram_bytes, at_most=600),
+        BuildTarget("ridge: RAM (B)", ridge.ram_bytes, at_most=600),
         *(
-            Target(f"ridge: MAE over paper-ridge's, {name}", ratio, at_most=1.02)
+            BuildTarget(f"ridge: MAE over paper-ridge's, {name}", ratio, at_most=1.02)
             for name, ratio in ridge_ratios.items()
             if name in _RIDGE_CHANNELS
         ),
         *(
-            Target(f"hgb on the Uno: MAE over paper-hgb's, {name}", ratio, at_most=1)
+            BuildTarget(f"hgb on the Uno: MAE over paper-hgb's, {name}", ratio, at_most=1)
             for name, ratio in _error_ratios(hgb, paper_hgb).items()
         ),
     ]

@@ -144,7 +144,7 @@ class Gateway:
         if self._clock_check.is_behind(now):  # without a receipt, the node keeps its reading and its time
             raise RefusedError("the clock is behind")
         match message:
-            case wire.Reading(boot, sequence):
+            case wire.ReadingReport(boot, sequence):
                 self.counts["repeated"] += not self.store.add_reading(address, message, now)
                 number, offset = next(self._receipt_numbers), self._utc_offset_s(now)
                 self._send(
@@ -152,7 +152,7 @@ class Gateway:
                 )
             case wire.Description():
                 self.store.add_description(address, message, now)
-            case wire.Forecast() | wire.Series():
+            case wire.Forecast() | wire.SeriesReport():
                 self.store.add_forecast(address, message)
             case wire.Health():
                 self.store.set_health(address, message, now)

@@ -11,7 +11,7 @@ _CRC_START = 0xFFFF
 REPLY = 0x80  # Added to the kind of the request.
 
 
-class Kind(IntEnum):
+class FrameKind(IntEnum):
     HELLO = 0x01
     START = 0x02
     STEP = 0x03

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from fieldcast.forecaster.errors import CheckError, InputError
-from fieldcast.hil.frames import END, REPLY, Fault, Frame, Kind, decode, encode
+from fieldcast.hil.frames import END, REPLY, Fault, Frame, FrameKind, decode, encode
 
 if TYPE_CHECKING:
     import serial
@@ -60,10 +60,10 @@ class Link:
     def await_ready(self, wait_s: float) -> bytes | None:
         """The identity that a board announces after a reset, if it comes in time."""
         with self._watching_port():
-            ready = (frame for frame in self._frames(wait_s) if frame.kind == Kind.READY)
+            ready = (frame for frame in self._frames(wait_s) if frame.kind == FrameKind.READY)
             return next((frame.payload for frame in ready), None)
 
-    def request(self, kind: Kind, payload: bytes = b"") -> bytes:
+    def request(self, kind: FrameKind, payload: bytes = b"") -> bytes:
         """The reply's payload. A retry keeps its sequence number, so the board acts on it only once."""
         self._sequence = (self._sequence + 1) % 256
         message = encode(Frame(kind, self._sequence, payload))
@@ -80,18 +80,18 @@ class Link:
                 wait_s = min(2 * wait_s, _LONGEST_RETRY_S)
         raise self._silence(kind)
 
-    def _raise_if_fatal(self, frame: Frame, pending: Kind) -> None:
-        if frame.kind == Kind.READY and pending == Kind.STEP:
+    def _raise_if_fatal(self, frame: Frame, pending: FrameKind) -> None:
+        if frame.kind == FrameKind.READY and pending == FrameKind.STEP:
             raise self.failure(_RESET)
-        if frame.kind == Kind.FAULT and frame.payload:
+        if frame.kind == FrameKind.FAULT and frame.payload:
             fault = frame.payload[0]
             # An overflow may have overwritten the sequence number.
             if frame.sequence == self._sequence or fault == Fault.STACK_OVERFLOW:
                 raise self.failure(_FAULTS.get(fault, f"reported the unknown fault {fault}"))
 
-    def _silence(self, pending: Kind) -> CheckError:
+    def _silence(self, pending: FrameKind) -> CheckError:
         symptom = "sent no valid reply" if self._heard_bytes else "did not answer"
-        if pending == Kind.HELLO:
+        if pending == FrameKind.HELLO:
             advice = "Check the port, and that the firmware is on the board (`fieldcast flash`)"
         elif self._heard_bytes:
             advice = "Check its cable"

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fieldcast.forecaster.errors import InputError
 from fieldcast.hil.boards import Board
-from fieldcast.hil.frames import PROTOCOL_VERSION, Kind
+from fieldcast.hil.frames import PROTOCOL_VERSION, FrameKind
 from fieldcast.hil.link import Link, open_port
 
 _IDENTITY = struct.Struct("<BBHHHII")
@@ -87,10 +87,10 @@ class Device:
         model_steps = []
         largest = min(self.identity.batch, max(1, len(records) // _FEWEST_BATCHES))
         done, size, slowest = 0, 1, 1
-        self._link.request(Kind.START)
+        self._link.request(FrameKind.START)
         while done < len(records):
             batch = records[done : done + size]
-            reply = self._link.request(Kind.STEP, batch.tobytes())
+            reply = self._link.request(FrameKind.STEP, batch.tobytes())
             if len(reply) != _METERS.itemsize + len(batch) * self._answer.itemsize:
                 raise self._link.failure("sent a reply of the wrong length")
             meter_bytes += reply[: _METERS.itemsize]
@@ -136,4 +136,4 @@ def connect(port: str, board: Board, timeout_s: float = 8.0) -> Iterator[Device]
         link = Link(line, timeout_s)
         # Opening the port resets an Arduino. Bytes sent before its bootloader has left would keep it there.
         announced = link.await_ready(min(board.boot_s, timeout_s))
-        yield Device(link, board, announced or link.request(Kind.HELLO))
+        yield Device(link, board, announced or link.request(FrameKind.HELLO))

@@ -17,7 +17,7 @@ from fieldcast.hil.build.image import Firmware
 from fieldcast.hil.emulate.emulator import emulate
 from fieldcast.hil.replay import connect
 from fieldcast.pipeline.settings.table import Settings
-from fieldcast.pipeline.target import Target
+from fieldcast.pipeline.target import BuildTarget
 
 # Without a limit, the rest of the board is left to the sketch.
 DEFAULT_FLASH_SHARE, DEFAULT_RAM_SHARE = 0.75, 0.5
@@ -40,7 +40,7 @@ def search_budget(board: Board, settings: Settings) -> Budget:
     )
 
 
-def budget_for(target: Target, settings: Settings, bundle: Bundle) -> Budget:
+def budget_for(target: BuildTarget, settings: Settings, bundle: Bundle) -> Budget:
     """The settings' limits, over those that the bundle was searched for, over the board's own."""
     board, search = target.board, bundle.training.search
     whole = Budget(board.name, board.twin or board.name, board.step_unit, board.flash_bytes, board.ram_bytes)
@@ -83,7 +83,7 @@ def worst_case(firmware: Firmware, front_end: FrontEnd) -> tuple[int, int, int]:
     return firmware.flash_bytes, ram, int(replay.step_counts.max())
 
 
-def confirmed(bundle: Bundle, targets: Sequence[Target], settings: Settings) -> Bundle:
+def confirmed(bundle: Bundle, targets: Sequence[BuildTarget], settings: Settings) -> Bundle:
     """The bundle if its real images keep their budgets, else the first of its fallbacks that does."""
     if not (bundle.training.search or settings.limits_cost):
         return bundle
@@ -103,7 +103,7 @@ def confirmed(bundle: Bundle, targets: Sequence[Target], settings: Settings) -> 
     raise CheckError(f"{bundle.training.model} takes {miss}. {advice}.")
 
 
-def _miss(bundle: Bundle, target: Target, settings: Settings) -> str:
+def _miss(bundle: Bundle, target: BuildTarget, settings: Settings) -> str:
     with tempfile.TemporaryDirectory(prefix="fieldcast-") as scratch:
         used = worst_case(target.build(bundle, Path(scratch)), bundle.forecaster.front_end)
     over = budget_for(target, settings, bundle).overruns(*used)

@@ -13,7 +13,7 @@ from fieldcast.hil.boards import Board
 from fieldcast.hil.build.field_image import build_field_app, port_of
 from fieldcast.hil.build.field_parts import SENSORS, USUAL_SENSORS, Sensor
 from fieldcast.hil.build.image import Firmware
-from fieldcast.pipeline.target import Target
+from fieldcast.pipeline.target import BuildTarget
 
 BATTERY_MAH = 2500
 USUAL_WIND_M_S = 3
@@ -58,7 +58,7 @@ def _own_sensor(path: Path, needed: list[str]) -> Sensor:
     return Sensor(channels, source=own_sensor_source(text, channels))
 
 
-def build_node(bundle: Bundle, target: Target, sensor_names: tuple[str, ...], out: Path) -> Firmware:
+def build_node(bundle: Bundle, target: BuildTarget, sensor_names: tuple[str, ...], out: Path) -> Firmware:
     if target.prefix != DEFAULT_PREFIX:
         raise InputError("The node's firmware calls the library by its usual name. Leave out --prefix.")
     model, port = bundle.forecaster, port_of(target.board, "node")

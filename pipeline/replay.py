@@ -16,7 +16,7 @@ from fieldcast.pipeline.budget import budget_for
 from fieldcast.pipeline.measurement import Measurement
 from fieldcast.pipeline.progress import StartBar
 from fieldcast.pipeline.settings.table import Settings
-from fieldcast.pipeline.target import Target
+from fieldcast.pipeline.target import BuildTarget
 from fieldcast.trainer.dataset import Dataset
 from fieldcast.trainer.risk_scores import score_chances, score_switching, tiers_over
 from fieldcast.trainer.scenarios import parse_scenario
@@ -24,7 +24,12 @@ from fieldcast.trainer.scores import compare
 
 
 def measure(
-    bundle: Bundle, target: Target, firmware: Firmware, dataset: Dataset, settings: Settings, bar: StartBar
+    bundle: Bundle,
+    target: BuildTarget,
+    firmware: Firmware,
+    dataset: Dataset,
+    settings: Settings,
+    bar: StartBar,
 ) -> Iterator[Measurement]:
     """Replays the test block once for each scenario, on the emulator unless there is a port."""
     model, rows, port = bundle.forecaster, dataset.blocks.replayed, settings.port

@@ -15,7 +15,7 @@ from fieldcast.pipeline.settings.table import Settings
 
 
 @dataclass(frozen=True)
-class Target:
+class BuildTarget:
     """How a bundle is turned into an image."""
 
     backend: str
@@ -45,19 +45,19 @@ class Target:
             return build_firmware(library, self.board, out)
 
 
-def targets_of(settings: Settings) -> list[Target]:
+def targets_of(settings: Settings) -> list[BuildTarget]:
     check_prefix(settings.prefix)
     if settings.port and len(settings.board) > 1:
         raise InputError("A port leads to one board. Choose it with --board.")
     targets = [
-        Target(backend, get_board(board), settings.layout, settings.prefix)
+        BuildTarget(backend, get_board(board), settings.layout, settings.prefix)
         for backend, board in product(settings.backend, settings.board)
     ]
     suited(targets)
     return targets
 
 
-def suited(targets: list[Target], bundle: Bundle | None = None) -> list[Target]:
+def suited(targets: list[BuildTarget], bundle: Bundle | None = None) -> list[BuildTarget]:
     """Those without an obstacle; there must be one."""
     obstacles = [target.obstacle(bundle) for target in targets]
     if all(obstacles):
@@ -65,7 +65,7 @@ def suited(targets: list[Target], bundle: Bundle | None = None) -> list[Target]:
     return [target for target, obstacle in zip(targets, obstacles, strict=True) if not obstacle]
 
 
-def one_target(settings: Settings) -> Target:
+def one_target(settings: Settings) -> BuildTarget:
     settings.one("backend")
     settings.one("board")
     return targets_of(settings)[0]

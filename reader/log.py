@@ -7,7 +7,7 @@ import numpy as np
 from fieldcast.forecaster.errors import InputError
 from fieldcast.forecaster.frontend.channels import CHANNELS, NAME_PATTERN
 from fieldcast.reader.columns.cells import decimal_mark
-from fieldcast.reader.columns.conversion import Reading
+from fieldcast.reader.columns.conversion import ChannelValues
 from fieldcast.reader.columns.rain import rain_unit, read_rain
 from fieldcast.reader.columns.selection import read_channels
 from fieldcast.reader.formats.reshape import one_station, widen
@@ -16,10 +16,10 @@ from fieldcast.reader.options import ReadOptions, parse_duration
 from fieldcast.reader.records import InspectedLog
 from fieldcast.reader.resample import hold_changes, resample
 from fieldcast.reader.summary import summarise
-from fieldcast.reader.table import Table
+from fieldcast.reader.table import RawTable
 from fieldcast.reader.time.clock import Clock, read_clock, time_columns
 from fieldcast.reader.time.dates import iso_time
-from fieldcast.reader.time.timeline import Timeline, build_timeline, first_clock_change
+from fieldcast.reader.time.timeline import OrderedRows, build_timeline, first_clock_change
 
 _EVERY_FOR_CHANGES = "10min"
 _CHANNEL_ALIASES = {"rain": "rain_rate", "temp": "temperature", "wind": "wind_speed", "dewpoint": "dew_point"}
@@ -106,7 +106,7 @@ def _with_channel_names(options: ReadOptions) -> ReadOptions:
 
 
 def _review_timeline(
-    timeline: Timeline, clock: Clock, readings: dict[str, Reading], table: Table, notes: list[str]
+    timeline: OrderedRows, clock: Clock, readings: dict[str, ChannelValues], table: RawTable, notes: list[str]
 ) -> None:
     """Say which rows were dropped, and refuse a log that is really several."""
     if len(timeline.glitches):

@@ -6,10 +6,10 @@ import numpy as np
 
 from fieldcast.forecaster.errors import InputError
 from fieldcast.forecaster.frontend.channels import CHANNELS
-from fieldcast.reader.columns.conversion import Reading
+from fieldcast.reader.columns.conversion import ChannelValues
 from fieldcast.reader.columns.rain import HOUR_S, Rain, read_rain
 from fieldcast.reader.records import InspectedLog
-from fieldcast.reader.time.timeline import Timeline
+from fieldcast.reader.time.timeline import OrderedRows
 
 LONGEST_HOLD_S = 6 * HOUR_S  # a log of changes that is silent for longer has lost its sensor
 
@@ -29,7 +29,11 @@ def resample(log: InspectedLog, every: int, rain: Rain | None) -> InspectedLog:
 
 
 def hold_changes(
-    log: InspectedLog, every: int, timeline: Timeline, readings: dict[str, Reading], rain: Rain | None
+    log: InspectedLog,
+    every: int,
+    timeline: OrderedRows,
+    readings: dict[str, ChannelValues],
+    rain: Rain | None,
 ) -> InspectedLog:
     """A log of changes, read at regular times."""
     steps = Steps(log.times, every, log.utc_offset_s or 0, LONGEST_HOLD_S)

@@ -3,18 +3,18 @@
 import numpy as np
 
 from fieldcast.forecaster.frontend.channels import CHANNELS, Channel
-from fieldcast.reader.columns.conversion import Reading
+from fieldcast.reader.columns.conversion import ChannelValues
 from fieldcast.reader.options import ReadOptions
 from fieldcast.reader.records import ChannelSummary, LogSummary
 from fieldcast.reader.time.clock import Clock
 from fieldcast.reader.time.dates import iso_time
-from fieldcast.reader.time.timeline import Timeline
+from fieldcast.reader.time.timeline import OrderedRows
 
 
 def summarise(
     clock: Clock,
-    timeline: Timeline,
-    readings: dict[str, Reading],
+    timeline: OrderedRows,
+    readings: dict[str, ChannelValues],
     values: dict[str, np.ndarray],
     options: ReadOptions,
     ignored: tuple[str, ...],

@@ -32,7 +32,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Table:
+class RawTable:
     columns: list[Column]
     facts: dict[str, str] = field(default_factory=dict)  # the preamble's squeezed keys and their values
     long_form: bool = False  # each row holds one reading, and the other columns are null

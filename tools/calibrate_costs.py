@@ -19,7 +19,7 @@ from fieldcast.pipeline.budget import worst_case
 from fieldcast.pipeline.progress import no_bar
 from fieldcast.pipeline.settings.table import Settings
 from fieldcast.pipeline.sources import load_log
-from fieldcast.pipeline.target import Target
+from fieldcast.pipeline.target import BuildTarget
 from fieldcast.pipeline.trainer import Trainer
 from fieldcast.trainer.auto import costs
 from fieldcast.trainer.auto.explorer import explore
@@ -68,7 +68,7 @@ def measure(bundle: Bundle, board: str, layout: str) -> tuple[int, int, int] | N
     if board == "uno" and graph.tree_nodes > {"speed": 1800, "size": 4000}[layout]:
         return None
     with tempfile.TemporaryDirectory() as scratch:
-        firmware = Target("fixed", BOARDS[board], layout, "fieldcast").build(bundle, Path(scratch))
+        firmware = BuildTarget("fixed", BOARDS[board], layout, "fieldcast").build(bundle, Path(scratch))
         return worst_case(firmware, bundle.forecaster.front_end)
 
 

@@ -91,5 +91,5 @@ def _parsed(frame: bytearray) -> object:
 def _is_reading(escaped: bytes) -> bool:
     for packet in map(_parsed, split_frames(escaped)):
         with suppress(AttributeError, TypeError, wire.MalformedFrameError):
-            return isinstance(wire.decode(packet.cluster_id, bytes(packet.rf_data)), wire.Reading)  # type: ignore[attr-defined]
+            return isinstance(wire.decode(packet.cluster_id, bytes(packet.rf_data)), wire.ReadingReport)  # type: ignore[attr-defined]
     return False

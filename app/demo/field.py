@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fieldcast import api
 from fieldcast.demo.coordinator import Coordinator
-from fieldcast.demo.world import Air, Node, World, replaying
+from fieldcast.demo.world import Air, EmulatedNode, World, replaying
 from fieldcast.forecaster.errors import InputError
 from fieldcast.forecaster.frontend.front_end import DAY_S
 from fieldcast.gateway.service import Gateway
@@ -42,9 +42,9 @@ def demo(
         sensor = api.build(bundle, app="node", sensor="replay", out=folder / "node")
         valve = api.build(app="valve", out=folder / "valve")
         nodes = [
-            Node(ORCHARD, stack.enter_context(step_through(sensor)), replaying(log)),
-            Node(MEADOW, stack.enter_context(step_through(sensor)), replaying(log, -LAG_S)),
-            Node(VALVE, stack.enter_context(step_through(valve))),
+            EmulatedNode(ORCHARD, stack.enter_context(step_through(sensor)), replaying(log)),
+            EmulatedNode(MEADOW, stack.enter_context(step_through(sensor)), replaying(log, -LAG_S)),
+            EmulatedNode(VALVE, stack.enter_context(step_through(valve))),
         ]
         coordinator = stack.enter_context(Coordinator())
         start = float(log.times[Blocks.of(len(log.times)).test.start])

@@ -70,7 +70,7 @@ class Air:
 
 
 @dataclass
-class Node:
+class EmulatedNode:
     address: int
     chip: SteppedChip
     sense: Callable[[float], np.ndarray] | None = None  # from the time to each channel's count
@@ -101,7 +101,11 @@ class World:
     """`exchange` gets what reaches the coordinator as API frames, and returns what it has to send."""
 
     def __init__(
-        self, nodes: list[Node], start: float, exchange: Callable[[list[bytes]], list[Message]], air: Air
+        self,
+        nodes: list[EmulatedNode],
+        start: float,
+        exchange: Callable[[list[bytes]], list[Message]],
+        air: Air,
     ) -> None:
         self.nodes, self.air, self.now = nodes, air, start
         self._start, self._exchange = start, exchange
@@ -115,7 +119,7 @@ class World:
                 while node.chip.now_ms < min(slowest + _SLICE_MS, end_ms):
                     self._run(node, min(slowest + _SLICE_MS, end_ms))
 
-    def _run(self, node: Node, until_ms: int) -> None:
+    def _run(self, node: EmulatedNode, until_ms: int) -> None:
         output = node.chip.run(until_ms)
         time = self._start + node.chip.now_ms / 1000
         self.now = max(self.now, time)

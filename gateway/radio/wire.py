@@ -23,7 +23,7 @@ class MalformedFrameError(ValueError):
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadingReport:
     boot: int
     sequence: int
     age_s: int
@@ -74,7 +74,7 @@ class Forecast:
 
 
 @dataclass(frozen=True)
-class Series:
+class SeriesReport:
     """Forecasts of one quantity, still in counts, since its node may have described it."""
 
     boot: int
@@ -108,7 +108,7 @@ class ValveReport:
     is_open: bool
 
 
-Message = Reading | Forecast | Series | Description | Health | StandardReport | ValveReport
+Message = ReadingReport | Forecast | SeriesReport | Description | Health | StandardReport | ValveReport
 
 
 def decode(cluster: int, payload: bytes) -> Message | None:
@@ -178,7 +178,7 @@ def _own_attribute(record: bytes) -> Message | None:
     return None
 
 
-def _reading(body: bytes) -> Reading:
+def _reading(body: bytes) -> ReadingReport:
     boot, sequence, age, rain, mask = _READING.unpack_from(body)
     if age > MAX_AGE_S:
         raise ValueError("an impossible age")
@@ -186,7 +186,7 @@ def _reading(body: bytes) -> Reading:
     counts = struct.unpack_from(f"<{len(names)}h", body, _READING.size)
     values = {name: FIXED[name].value(count) for name, count in zip(names, counts, strict=True)}
     described = dict(struct.iter_unpack("<Hh", body[_READING.size + 2 * len(names) :]))
-    return Reading(boot, sequence, age, rain / 100, values, described)
+    return ReadingReport(boot, sequence, age, rain / 100, values, described)
 
 
 def _description(body: bytes) -> Description:
@@ -199,14 +199,14 @@ def _description(body: bytes) -> Description:
     return Description(code, name, float(f"{scale:.7g}"), offset)
 
 
-def _series(body: bytes) -> Series:
+def _series(body: bytes) -> SeriesReport:
     boot, sequence, code = _SERIES.unpack_from(body)
     points = tuple(
         (_possible_horizon(horizon), Status(tag >> 4), count, spread, zigbee.KINDS[tag & 0xF])
         for tag, horizon, count, spread in _POINT.iter_unpack(body[_SERIES.size :])
         if tag & 0xF < len(zigbee.KINDS)  # newer firmware may know more of them
     )
-    return Series(boot, sequence, code, points)
+    return SeriesReport(boot, sequence, code, points)
 
 
 def _possible_horizon(seconds: int) -> int:

@@ -14,8 +14,8 @@ from fieldcast.gateway.radio.wire import (
     Estimate,
     Forecast,
     Health,
-    Reading,
-    Series,
+    ReadingReport,
+    SeriesReport,
     StandardReport,
 )
 from fieldcast.gateway.settings import MAX_NODES
@@ -41,7 +41,7 @@ class RefusedError(Exception):
 class Store(Database):
     """A span with no given end stops when the node was last heard: later rows have a wrong clock's date."""
 
-    def add_reading(self, address: str, reading: Reading, now: float) -> bool:
+    def add_reading(self, address: str, reading: ReadingReport, now: float) -> bool:
         """False for a repeat. Either way, the reading is on disk when this returns."""
         described = [(self._description(address, code), count) for code, count in reading.described.items()]
         values = _present(reading.values | {each.name: each.value(count) for each, count in described})
@@ -76,8 +76,8 @@ class Store(Database):
                 *(address, MAX_DESCRIPTIONS),
             )
 
-    def add_forecast(self, address: str, forecast: Forecast | Series) -> None:
-        if isinstance(forecast, Series):
+    def add_forecast(self, address: str, forecast: Forecast | SeriesReport) -> None:
+        if isinstance(forecast, SeriesReport):
             estimates = forecast.estimates(self._description(address, forecast.code))
         else:
             estimates = [(forecast.horizon_s, estimate) for estimate in forecast.estimates]

@@ -24,7 +24,7 @@ class Series:
 
 
 @dataclass(frozen=True)
-class Score:
+class RunningScore:
     count: int
     mae: float
     persistence_mae: float
@@ -54,7 +54,7 @@ def predicted(forecasts: list[StoredForecast]) -> dict[tuple[str, int], Series]:
     return {key: Series(*np.array(rows, float).T) for key, rows in sorted(groups.items())}
 
 
-def score(channel: str, horizon_s: int, readings: Series, forecasts: Series) -> Score | None:
+def score(channel: str, horizon_s: int, readings: Series, forecasts: Series) -> RunningScore | None:
     if len(readings.times) < 2 or forecasts.spreads is None:
         return None
     tolerance = min(readings.step_s, horizon_s) / 4
@@ -68,4 +68,6 @@ def score(channel: str, horizon_s: int, readings: Series, forecasts: Series) -> 
     bounded = scored & ~np.isnan(forecasts.spreads)
     within = errors[0, bounded].round(2) <= forecasts.spreads[bounded]
     mae, persistence_mae = errors[:, scored].mean(axis=1).tolist()
-    return Score(int(scored.sum()), mae, persistence_mae, float(within.mean()) if len(within) else None)
+    return RunningScore(
+        int(scored.sum()), mae, persistence_mae, float(within.mean()) if len(within) else None
+    )

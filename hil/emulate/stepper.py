@@ -13,7 +13,7 @@ from fieldcast.hil.emulate.emulator import simavr_program
 
 
 @dataclass(frozen=True)
-class Output:
+class SliceOutput:
     port_a: int
     uarts: tuple[bytes, ...]
 
@@ -31,14 +31,14 @@ class SteppedChip:
     def send(self, uart: int, data: bytes) -> None:
         self.tell(f"send {uart} {data.hex()}")
 
-    def run(self, until_ms: int) -> Output:
+    def run(self, until_ms: int) -> SliceOutput:
         """Stops early when the chip has sent something, or port A has changed."""
         self.tell(f"run {until_ms}")
         self._commands.flush()
         if not (answer := self._answers.readline().split()):
             raise CheckError("The emulated chip has stopped.")
         self.now_ms = int(answer[0])
-        return Output(int(answer[1]), tuple(bytes.fromhex(part[1:]) for part in answer[2:]))
+        return SliceOutput(int(answer[1]), tuple(bytes.fromhex(part[1:]) for part in answer[2:]))
 
 
 @contextmanager

@@ -18,7 +18,7 @@ _LEAST_CODE_OF_WIND = 99  # m/s: within the channel's range, but never measured 
 
 
 @dataclass(frozen=True)
-class Candidate:
+class ColumnMatch:
     column: Column
     label: Label
     numbers: Numbers
@@ -26,7 +26,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ChannelValues:
     """One channel as read. Rain is in mm or mm/h, as its unit says."""
 
     column: Column
@@ -42,8 +42,8 @@ class Reading:
 
 
 def convert(
-    channel: str, chosen: Candidate, evidence: Evidence, unit_is_set: bool, notes: list[str]
-) -> Reading | None:
+    channel: str, chosen: ColumnMatch, evidence: Evidence, unit_is_set: bool, notes: list[str]
+) -> ChannelValues | None:
     """The reading in the channel's unit, or None for a dead sensor."""
     numbers, name = chosen.numbers.values, chosen.column.name
     codes = np.array(codes_in_span(numbers, MISSING_NUMBERS))
@@ -76,7 +76,7 @@ def convert(
             notes.append(f"{problem}; it is left out. If the unit is wrong, add --unit {channel}=UNIT.")
             return None
         notes.append(f"{problem}.")
-    return Reading(chosen.column, values, unit, chosen.label.meanings, chosen.numbers.unreadable)
+    return ChannelValues(chosen.column, values, unit, chosen.label.meanings, chosen.numbers.unreadable)
 
 
 def _unknown_unit(channel: str, name: str, odd_unit: str, values: np.ndarray) -> InputError:

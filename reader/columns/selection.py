@@ -8,13 +8,13 @@ import numpy as np
 from fieldcast.forecaster.errors import InputError
 from fieldcast.forecaster.frontend.channels import CHANNELS
 from fieldcast.reader.columns.cells import Numbers, parse_numbers
-from fieldcast.reader.columns.conversion import Candidate, Reading, convert
+from fieldcast.reader.columns.conversion import ChannelValues, ColumnMatch, convert
 from fieldcast.reader.columns.inference import Evidence
 from fieldcast.reader.columns.names import read_label
 from fieldcast.reader.columns.units import parse_unit
 from fieldcast.reader.columns.vocabulary import OTHER_UNIT_LAYOUTS
 from fieldcast.reader.options import DecimalMark, ReadOptions
-from fieldcast.reader.table import Column, Table
+from fieldcast.reader.table import Column, RawTable
 from fieldcast.reader.words import MEANINGS, spellings, squeeze
 
 # A pressure's size gives its unit away, and that helps with the temperature, and both with the rest.
@@ -22,15 +22,15 @@ _INFERENCE_ORDER = ("pressure", "temperature", "dew_point", "rain_daily")
 
 
 def read_channels(
-    table: Table, free: list[Column], decimal: DecimalMark, options: ReadOptions, notes: list[str]
-) -> dict[str, Reading]:
+    table: RawTable, free: list[Column], decimal: DecimalMark, options: ReadOptions, notes: list[str]
+) -> dict[str, ChannelValues]:
     """Every channel that the `free` columns hold, in the channel table's order, then the user's own."""
     asked = {
         channel: table.find(reference, channel)
         for channel, reference in options.columns.items()
         if channel not in ("time", "station") and reference.lower() != "none"
     }
-    chosen: dict[str, Candidate] = {}
+    chosen: dict[str, ColumnMatch] = {}
     for channel in CHANNELS:
         columns = [asked[channel]] if channel in asked else []
         if channel not in options.columns:
@@ -48,7 +48,7 @@ def read_channels(
             numbers = parse_numbers(column, channel, decimal, options.missing)
             _report_unreadable(channel, column, numbers, notes)
             if np.isfinite(numbers.values).any():
-                readings[channel] = Reading(column, numbers.values, unreadable=numbers.unreadable)
+                readings[channel] = ChannelValues(column, numbers.values, unreadable=numbers.unreadable)
     notes += [f"Column {asked[c].name!r} gives no {c}." for c in asked if c not in readings]
     if not readings:
         example = next((c.name for c in free if c.name.isidentifier() and re.search(r"\d", c.name)), "2")
@@ -64,8 +64,8 @@ def read_channels(
 
 
 def _with_units(
-    chosen: dict[str, Candidate], table: Table, options: ReadOptions, notes: list[str]
-) -> dict[str, Reading]:
+    chosen: dict[str, ColumnMatch], table: RawTable, options: ReadOptions, notes: list[str]
+) -> dict[str, ChannelValues]:
     units = {channel: unit for channel, c in chosen.items() if (unit := c.numbers.unit or c.label.unit)}
     units |= {
         channel: parse_unit(options.units[channel], channel) for channel in chosen if channel in options.units
@@ -89,7 +89,7 @@ def _with_units(
     return {channel: readings[channel] for channel in CHANNELS if channel in readings}
 
 
-def _named_for(channel: str, columns: list[Column], table: Table, notes: list[str]) -> list[Column]:
+def _named_for(channel: str, columns: list[Column], table: RawTable, notes: list[str]) -> list[Column]:
     named = [column for column in columns if read_label(column.name, column.unit_text, channel).fits]
     kinds = (value for key, value in table.facts.items() if key.endswith(("type", "location")))
     if named and channel != "pressure" and any(MEANINGS.get(squeeze(kind)) == "indoor" for kind in kinds):
@@ -101,11 +101,11 @@ def _named_for(channel: str, columns: list[Column], table: Table, notes: list[st
 def _best(
     channel: str,
     columns: list[Column],
-    table: Table,
+    table: RawTable,
     decimal: DecimalMark,
     options: ReadOptions,
     notes: list[str],
-) -> Candidate | None:
+) -> ColumnMatch | None:
     """Of the columns with the best name that hold numbers, the one to read."""
     labels = {column: read_label(column.name, column.unit_text, channel) for column in columns}
     wordy = None
@@ -114,7 +114,7 @@ def _best(
         for column in (column for column in columns if labels[column].rank == rank):
             numbers = parse_numbers(column, channel, decimal, options.missing)
             if valid := int(np.count_nonzero(np.isfinite(numbers.values))):
-                candidates.append(Candidate(column, labels[column], numbers, valid))
+                candidates.append(ColumnMatch(column, labels[column], numbers, valid))
             elif numbers.unreadable:
                 wordy = f"Column {column.name!r} is not read as {channel}: it holds {numbers.example!r}."
         if not candidates:

@@ -16,13 +16,13 @@ from fieldcast.reader.columns.vocabulary import (
     STATION_NAMES,
 )
 from fieldcast.reader.options import ReadOptions
-from fieldcast.reader.table import Column, Table, distinct_cells
+from fieldcast.reader.table import Column, RawTable, distinct_cells
 from fieldcast.reader.words import spellings, squeeze
 
 MAX_QUANTITIES = 500
 
 
-def _long_form_columns(table: Table) -> tuple[Column, Column] | None:
+def _long_form_columns(table: RawTable) -> tuple[Column, Column] | None:
     """The columns of quantity names and of their values, if the table has them."""
     names, values = table.named(spellings(LONG_FORM_NAMES)), table.named(spellings(LONG_FORM_VALUES))
     if not names or not values or any(names_a_channel(column.name) for column in table.columns):
@@ -30,7 +30,7 @@ def _long_form_columns(table: Table) -> tuple[Column, Column] | None:
     return max(names, key=lambda column: sum(map(names_a_channel, set(column.sample)))), values[0]
 
 
-def one_station(table: Table, options: ReadOptions) -> Table:
+def one_station(table: RawTable, options: ReadOptions) -> RawTable:
     """The rows of the chosen station. A log with several needs the choice."""
     setting = options.columns.get("station")
     columns = [c for c in table.named(spellings(STATION_NAMES)) if c not in (_long_form_columns(table) or ())]
@@ -66,7 +66,7 @@ def one_station(table: Table, options: ReadOptions) -> Table:
     return table
 
 
-def widen(table: Table) -> Table:
+def widen(table: RawTable) -> RawTable:
     """A table in the long form with a column for each quantity; any other table as it is."""
     if not (found := _long_form_columns(table)):
         return table

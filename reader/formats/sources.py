@@ -1,4 +1,4 @@
-"""Opens files, folders and DataFrames as one Table."""
+"""Opens files, folders and DataFrames as one RawTable."""
 
 import bz2
 import csv
@@ -22,7 +22,7 @@ from fieldcast.reader.columns.names import names_a_channel
 from fieldcast.reader.formats.delimited import MAX_TEXT_BYTES, read_delimited
 from fieldcast.reader.formats.layout import HEAD_ROWS, Layout, Row, find_data, find_layout, holds_readings
 from fieldcast.reader.options import ReadOptions
-from fieldcast.reader.table import Column, Table
+from fieldcast.reader.table import Column, RawTable
 
 Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
 
@@ -45,7 +45,7 @@ _DAMAGE = (
 )
 
 
-def load_table(source: Source, options: ReadOptions, notes: list[str]) -> Table:
+def load_table(source: Source, options: ReadOptions, notes: list[str]) -> RawTable:
     if isinstance(source, pd.DataFrame):
         return _from_frame(source)
     paths = _log_files([source] if isinstance(source, str | Path) else source)
@@ -96,7 +96,7 @@ def _log_files(sources: Sequence[str | Path]) -> list[Path]:
     return files
 
 
-def _read_file(path: Path, options: ReadOptions, notes: list[str]) -> Table:
+def _read_file(path: Path, options: ReadOptions, notes: list[str]) -> RawTable:
     suffix = path.suffix.lower()
     if suffix in _PARQUET:
         _check_rows(pyarrow.parquet.read_metadata(path).num_rows)
@@ -119,9 +119,9 @@ def _as_text(stream: IO[bytes], encoding: str | None) -> io.TextIOWrapper:
         raise InputError(f"--encoding {encoding} is not known. Try utf-8, cp1252 or utf-16.") from None
 
 
-def _table(layout: Layout, cells: list[pa.ChunkedArray]) -> Table:
+def _table(layout: Layout, cells: list[pa.ChunkedArray]) -> RawTable:
     columns = zip(layout.names, cells, layout.unit_texts, strict=True)
-    return Table([Column(*column) for column in columns], layout.facts)
+    return RawTable([Column(*column) for column in columns], layout.facts)
 
 
 def _read_workbook(path: Path, wanted: str | None) -> tuple[Layout, list[pa.ChunkedArray]]:
@@ -153,7 +153,7 @@ def _text_rows(rows: list[list[Any]]) -> list[Row]:
     return [[f"{c:.15g}" if isinstance(c, float) else str(c).strip() for c in row] for row in rows]
 
 
-def _from_frame(frame: pd.DataFrame) -> Table:
+def _from_frame(frame: pd.DataFrame) -> RawTable:
     _check_rows(len(frame))
     if frame.empty:
         raise InputError("The table is empty.")
@@ -170,10 +170,10 @@ def _from_frame(frame: pd.DataFrame) -> Table:
         columns.append(
             Column(label.strip(), array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array]))
         )
-    return Table(columns)
+    return RawTable(columns)
 
 
-def _joined(tables: dict[Path, Table]) -> Table:
+def _joined(tables: dict[Path, RawTable]) -> RawTable:
     """Files as one table. A file may lack some of the columns, as it does before a sensor is added."""
     widest = max(tables, key=lambda path: len(tables[path].columns))
     if len(tables) == 1:
@@ -192,7 +192,7 @@ def _joined(tables: dict[Path, Table]) -> Table:
     return replace(tables[widest], columns=[replace(columns[h], cells=_chained(parts[h])) for h in columns])
 
 
-def _by_heading(table: Table) -> dict[tuple[str, str, int], Column]:
+def _by_heading(table: RawTable) -> dict[tuple[str, str, int], Column]:
     """Columns by name, unit and place among those of that name, so that their order does not matter."""
     columns: dict[tuple[str, str, int], Column] = {}
     for column in table.columns:

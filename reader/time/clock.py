@@ -15,7 +15,7 @@ from fieldcast.reader.columns.cells import parse_numbers
 from fieldcast.reader.columns.names import time_likeness
 from fieldcast.reader.columns.vocabulary import TIME_PARTS
 from fieldcast.reader.options import DateOrder, ReadOptions
-from fieldcast.reader.table import Column, Table
+from fieldcast.reader.table import Column, RawTable
 from fieldcast.reader.time import dates, zones
 from fieldcast.reader.time.dates import DAY_S, Stamps, has_clock, has_date, looks_like_time
 from fieldcast.reader.words import spellings, squeeze
@@ -43,7 +43,7 @@ class Clock:
     unreadable_rows: int
 
 
-def time_columns(table: Table, options: ReadOptions) -> list[Column]:
+def time_columns(table: RawTable, options: ReadOptions) -> list[Column]:
     """The columns that make up the time, from the year down."""
     if setting := options.columns.get("time"):
         references = [setting] if table.matches(setting) else setting.split("+")
@@ -114,7 +114,7 @@ def _seconds_per_count(column: Column) -> float | None:
     return next((size for size in sizes if _EPOCH_SECONDS[0] < middle * size < _EPOCH_SECONDS[1]), None)
 
 
-def read_clock(table: Table, columns: list[Column], options: ReadOptions, notes: list[str]) -> Clock:
+def read_clock(table: RawTable, columns: list[Column], options: ReadOptions, notes: list[str]) -> Clock:
     stamps, zone = _stamps(columns, options)
     has_time = (stamps.seconds > _CALENDAR[0]) & (stamps.seconds < _CALENDAR[1])
     unreadable = _count_unreadable(table, columns, has_time, notes)
@@ -203,7 +203,7 @@ def _time_of_day(columns: list[Column]) -> pa.ChunkedArray:
     return pc.binary_join_element_wise(*pairs, ":")
 
 
-def _count_unreadable(table: Table, columns: list[Column], has_time: np.ndarray, notes: list[str]) -> int:
+def _count_unreadable(table: RawTable, columns: list[Column], has_time: np.ndarray, notes: list[str]) -> int:
     """Rows with numbers but no readable time. Empty rows and repeated headers do not count."""
     if has_time.all():
         return 0

@@ -17,7 +17,7 @@ _LONGEST_EXCURSION = 10  # rows
 
 
 @dataclass(frozen=True)
-class Timeline:
+class OrderedRows:
     times: np.ndarray  # strictly ascending
     cadence_s: int
     rows: np.ndarray | slice  # the table's rows in order of time, with duplicates but without glitches
@@ -41,7 +41,7 @@ class Timeline:
         return int((np.fmax.reduceat(ordered, self.starts) > np.fmin.reduceat(ordered, self.starts)).sum())
 
 
-def build_timeline(times: np.ndarray) -> Timeline:
+def build_timeline(times: np.ndarray) -> OrderedRows:
     rows: np.ndarray | slice = slice(None)
     if (np.diff(times) < 0).any():
         rows = np.argsort(times, kind="stable")
@@ -59,7 +59,7 @@ def build_timeline(times: np.ndarray) -> Timeline:
     ordered = times[rows]
     is_new = np.append(True, ordered[1:] != ordered[:-1])
     starts = None if is_new.all() else np.flatnonzero(is_new)
-    return Timeline(ordered[is_new], cadence, rows, starts, np.flatnonzero(glitches), int((~is_new).sum()))
+    return OrderedRows(ordered[is_new], cadence, rows, starts, np.flatnonzero(glitches), int((~is_new).sum()))
 
 
 def _cadence(steps: np.ndarray) -> int:

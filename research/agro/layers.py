@@ -14,7 +14,7 @@ from fieldcast.forecaster.station_log import StationLog
 from fieldcast.pipeline.settings.agro import FarmOptions, Layer
 from fieldcast.reader.log import read_log
 from fieldcast.reader.options import ReadOptions
-from fieldcast.research.agro.rasters import DRIVERS, Coding, Point, read_patch
+from fieldcast.research.agro.rasters import DRIVERS, PixelCoding, Point, read_patch
 from fieldcast.research.agro.terrain import Terrain, read_terrain
 
 MAX_RASTERS = 20_000
@@ -25,8 +25,8 @@ _DATES = (
 )
 
 
-def coding_of(name: Layer, options: FarmOptions) -> Coding:
-    return Coding(options.scale.get(name), options.offset.get(name), options.nodata.get(name))
+def coding_of(name: Layer, options: FarmOptions) -> PixelCoding:
+    return PixelCoding(options.scale.get(name), options.offset.get(name), options.nodata.get(name))
 
 
 def point_of(options: FarmOptions) -> Point:

@@ -26,7 +26,7 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Coding:
+class PixelCoding:
     """How stored numbers become values. A scale or offset replaces the file's; `nodata` adds to it."""
 
     scale: float | None = None
@@ -54,7 +54,7 @@ class Patch:
         return float(self.values[len(self.values) // 2, len(self.values) // 2])
 
 
-def read_patch(path: Path, point: Point, coding: Coding, band: str = "", reach: int = 0) -> Patch:
+def read_patch(path: Path, point: Point, coding: PixelCoding, band: str = "", reach: int = 0) -> Patch:
     """The pixels up to `reach` from the point's. Only those are read, whatever the raster's size."""
     with _opened(path) as (raster, to_raster):
         index = _band(raster, band, path)

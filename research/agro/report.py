@@ -21,7 +21,7 @@ from fieldcast.research.agro.gaps import step_days
 from fieldcast.research.agro.join import Joined
 from fieldcast.research.agro.terrain import Terrain
 from fieldcast.research.agro.yields import YieldStudy
-from fieldcast.research.study.cache import Store
+from fieldcast.research.study.cache import Cache
 from fieldcast.research.study.report.exports import as_csv
 from fieldcast.research.study.report.figures import save_figure
 from fieldcast.research.study.report.files import StudyReport, draft_study_report
@@ -91,7 +91,7 @@ def write_agro_report(found: Findings, out: Path) -> AgroReport:
         report = _draft_report(found, draft, out)
     for name, study in (("yield", found.yields), ("wind", found.wind)):
         if study is None:
-            Store(out / name / CELLS_FOLDER).clear()
+            Cache(out / name / CELLS_FOLDER).clear()
             with suppress(OSError):
                 (out / name).rmdir()
     return report

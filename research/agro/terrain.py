@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from fieldcast.forecaster.errors import InputError
-from fieldcast.research.agro.rasters import Coding, Patch, Point, read_patch
+from fieldcast.research.agro.rasters import Patch, PixelCoding, Point, read_patch
 
 MAP_REACH = 60  # pixels on each side of the point
 _HORN = np.array([[-1, 0, 1], [-2, 0, 2], [-1, 0, 1]]) / 8
@@ -22,7 +22,9 @@ class Terrain:
     surroundings: Patch
 
 
-def read_terrain(path: Path, point: Point, coding: Coding, band: str = "", reach: int = MAP_REACH) -> Terrain:
+def read_terrain(
+    path: Path, point: Point, coding: PixelCoding, band: str = "", reach: int = MAP_REACH
+) -> Terrain:
     patch = read_patch(path, point, coding, band, reach)
     if patch.unit.lower() in _FEET and coding.scale is None:
         patch = replace(patch, values=patch.values * _FOOT_M, unit="m")

@@ -12,7 +12,7 @@ from fieldcast.research.agro import proxy
 from fieldcast.research.agro.inputs import INPUTS
 from fieldcast.research.agro.join import Joined
 from fieldcast.research.agro.validation import FOLDS, REFERENCE, Sample, plan_folds, pooled_scores
-from fieldcast.research.study.cache import Store
+from fieldcast.research.study.cache import Cache
 from fieldcast.research.study.report.tidy import CLEAN
 from fieldcast.research.study.results import CellResult, StudyResults, failures
 from fieldcast.research.study.runner import run_batches
@@ -82,7 +82,7 @@ def study_yield(
     ]
     outcomes, _ = run_batches(
         [batch for run in runs for batch in plan_folds(*run, station, settings.seed)],
-        Store(out / CELLS_FOLDER),
+        Cache(out / CELLS_FOLDER),
         timeout_s=settings.timeout,
         jobs=settings.jobs,
         scheduler=settings.scheduler,

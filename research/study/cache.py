@@ -43,7 +43,7 @@ def code_key() -> str:
 
 
 @dataclass(frozen=True)
-class Store:
+class Cache:
     folder: Path
 
     def clear(self, *, keep_current: bool = False) -> None:

@@ -12,7 +12,7 @@ from fieldcast.forecaster.bundle import Bundle
 from fieldcast.research.learners.examples import Examples, Learned, Learner
 from fieldcast.research.learners.importance import importance
 from fieldcast.research.study import folds
-from fieldcast.research.study.design import Design
+from fieldcast.research.study.design import FeatureTable
 from fieldcast.research.study.folds import Fold
 from fieldcast.research.study.meters import latency_us, metered
 from fieldcast.research.study.quantities import join, parts_of
@@ -83,7 +83,7 @@ def metered_learning(learner: Learner, examples: Examples) -> tuple[Learned, flo
     return learned, train_s, memory, notes
 
 
-def _learn(learner: Learner, design: Design, fit: Fit) -> Contender:
+def _learn(learner: Learner, design: FeatureTable, fit: Fit) -> Contender:
     examples, groups = folds.training_examples(design, fit.scenario, fit.seed, fit.horizon)
     learned, train_s, memory, notes = metered_learning(learner, examples)
     columns = {
@@ -109,7 +109,7 @@ def _learn(learner: Learner, design: Design, fit: Fit) -> Contender:
     )
 
 
-def _train(job: Job, design: Design, fit: Fit) -> Contender:
+def _train(job: Job, design: FeatureTable, fit: Fit) -> Contender:
     """Our forecasters predict channels, and the other targets are worked out from those."""
     needs_step_before = "turbulence" in design.targets and fit.horizon > 1
     job = replace(job, horizons=(fit.horizon - 1, fit.horizon) if needs_step_before else (fit.horizon,))

@@ -12,7 +12,7 @@ from fieldcast.hil.boards import get_board
 from fieldcast.pipeline.converted import convert
 from fieldcast.pipeline.progress import no_bar
 from fieldcast.pipeline.replay import measure
-from fieldcast.pipeline.target import Target
+from fieldcast.pipeline.target import BuildTarget
 from fieldcast.research.learners.examples import Portable
 from fieldcast.research.study.cells import Fit, fitted
 from fieldcast.research.study.folds import Fold, prepared
@@ -53,7 +53,7 @@ def _of_bundle(blank: BoardCost, bundle: Bundle, fold: Fold) -> BoardCost:
     test = dataset.blocks.test
     start = slice(test.start, min(test.start + REPLAYED_ROWS, test.stop))
     dataset = replace(dataset, blocks=replace(dataset.blocks, test=start))
-    target = Target(blank.backend, board, settings.layout, settings.prefix)
+    target = BuildTarget(blank.backend, board, settings.layout, settings.prefix)
     with tempfile.TemporaryDirectory(prefix="fieldcast-") as scratch:
         try:
             firmware = target.build(bundle, Path(scratch) / "firmware")

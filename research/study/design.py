@@ -25,7 +25,7 @@ _GAP_TICKS = 100  # stand for a gap of any length, so that a model with a state 
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class FeatureTable:
     dataset: Dataset
     features: tuple[str, ...]
     targets: tuple[str, ...]

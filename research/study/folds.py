@@ -14,7 +14,7 @@ from fieldcast.pipeline.settings.table import Settings
 from fieldcast.pipeline.trainer import Trainer
 from fieldcast.research.learners.examples import Examples, Inputs
 from fieldcast.research.study.cache import key_of
-from fieldcast.research.study.design import Design
+from fieldcast.research.study.design import FeatureTable
 from fieldcast.research.study.quantities import QUANTITIES, evaluate, split
 from fieldcast.research.study.results import TargetForecasts
 from fieldcast.trainer.dataset import MIN_ROWS, Blocks
@@ -55,35 +55,35 @@ def rolling_folds(log: StationLog, settings: Settings) -> list[Fold]:
 
 
 @lru_cache(8)
-def prepared(fold: Fold, history: float) -> tuple[Trainer, Design]:
+def prepared(fold: Fold, history: float) -> tuple[Trainer, FeatureTable]:
     settings = fold.settings
     trainer = Trainer(
         fold.log, settings, no_bar, Blocks.of(len(fold.log.times), history, settings.split_percents)
     )
     targets = settings.target or tuple(trainer.dataset.front_end.channels)
-    return trainer, Design(trainer.dataset, settings.feature, targets)
+    return trainer, FeatureTable(trainer.dataset, settings.feature, targets)
 
 
 @lru_cache(3)
 def training_examples(
-    design: Design, scenario: Scenario, seed: int, horizon: int
+    design: FeatureTable, scenario: Scenario, seed: int, horizon: int
 ) -> tuple[Examples, list[str]]:
     return design.examples(scenario, seed, horizon)
 
 
 @lru_cache(24)
-def scored_inputs(design: Design, scenario: Scenario, seed: int) -> Inputs:
+def scored_inputs(design: FeatureTable, scenario: Scenario, seed: int) -> Inputs:
     """The test rows after a lead-in, as a replay gives them to a board."""
     return design.inputs(scenario, seed, design.dataset.blocks.replayed)[0]
 
 
-def in_test_block(design: Design, replayed: np.ndarray) -> np.ndarray:
+def in_test_block(design: FeatureTable, replayed: np.ndarray) -> np.ndarray:
     test = design.dataset.blocks.test
     return replayed[test.start - test.stop :]
 
 
 @lru_cache(24)
-def latest_readings(design: Design, scenario: Scenario, seed: int) -> dict[str, np.ndarray]:
+def latest_readings(design: FeatureTable, scenario: Scenario, seed: int) -> dict[str, np.ndarray]:
     """By channel, over the replayed rows."""
     dataset, rows = design.dataset, design.dataset.blocks.replayed
     front_end, readings = dataset.front_end, dataset.readings(scenario, seed)[rows]
@@ -95,7 +95,7 @@ def latest_readings(design: Design, scenario: Scenario, seed: int) -> dict[str, 
 
 
 def targets_from(
-    design: Design, now: dict[str, np.ndarray], before: dict[str, np.ndarray]
+    design: FeatureTable, now: dict[str, np.ndarray], before: dict[str, np.ndarray]
 ) -> dict[str, np.ndarray]:
     """Each target, from the channels at some time and one reading before it."""
     parts = [split(channels, design.front_end) for channels in (now, before)]
@@ -108,7 +108,7 @@ def targets_from(
 
 
 def beside_truth(
-    design: Design, scenario: Scenario, seed: int, horizon: int, forecasts: dict[str, np.ndarray]
+    design: FeatureTable, scenario: Scenario, seed: int, horizon: int, forecasts: dict[str, np.ndarray]
 ) -> dict[str, TargetForecasts]:
     """`forecasts` are over the replayed rows."""
     dataset, latest = design.dataset, latest_readings(design, scenario, seed)

@@ -10,7 +10,7 @@ from joblib import Parallel, delayed
 
 from fieldcast.forecaster.errors import CheckError, InputError, MissingToolError
 from fieldcast.pipeline.progress import StartBar, no_bar
-from fieldcast.research.study.cache import Outcome, Store
+from fieldcast.research.study.cache import Cache, Outcome
 from fieldcast.research.study.results import BoardCost
 from fieldcast.research.study.worker import Pool
 
@@ -44,7 +44,7 @@ class Batch:
 
 def run_batches(
     batches: Sequence[Batch],
-    store: Store,
+    store: Cache,
     *,
     timeout_s: float,
     jobs: int | None = None,

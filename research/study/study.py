@@ -10,7 +10,7 @@ from fieldcast.hil.doctor import require_board
 from fieldcast.pipeline.progress import StartBar
 from fieldcast.pipeline.settings.table import NO_BOARD, Settings
 from fieldcast.pipeline.sources import Data, load_log
-from fieldcast.research.study.cache import Store
+from fieldcast.research.study.cache import Cache
 from fieldcast.research.study.folds import prepared, rolling_folds
 from fieldcast.research.study.grid import parse_condition, plan
 from fieldcast.research.study.results import BoardCost, CellResult, StudyResults, failures
@@ -49,7 +49,7 @@ def run_study(data: Data, settings: Settings, out: Path, bar: StartBar) -> Study
         notes += [f"{station}: {note}" for note in told]
     outcomes, kept = run_batches(
         batches,
-        Store(out / CELLS_FOLDER),
+        Cache(out / CELLS_FOLDER),
         timeout_s=settings.timeout,
         jobs=settings.jobs,
         scheduler=settings.scheduler,

@@ -4,7 +4,7 @@ import pytest
 from support.logs import sample_log
 
 import fieldcast
-from fieldcast.demo.world import Node, replaying
+from fieldcast.demo.world import EmulatedNode, replaying
 from fieldcast.hil.emulate.stepper import step_through
 from fieldcast.pipeline.progress import no_bar
 from fieldcast.pipeline.settings.table import Settings
@@ -35,7 +35,7 @@ def power_up(images):
     with ExitStack() as running:
 
         def start(name, address=0x0013A20000007E11):
-            return Node(
+            return EmulatedNode(
                 address, running.enter_context(step_through(images[name])), replaying(sample_log(-1500))
             )
 

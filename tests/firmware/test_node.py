@@ -15,7 +15,7 @@ from zigpy.zcl.clusters import general, measurement
 
 import fieldcast
 from fieldcast.codegen.field import radio_codes
-from fieldcast.demo.world import Air, Message, Node, World, replaying, split_frames
+from fieldcast.demo.world import Air, EmulatedNode, Message, World, replaying, split_frames
 from fieldcast.forecaster.frontend.channels import MISSING
 from fieldcast.gateway.radio import wire
 from fieldcast.gateway.store.store import Store
@@ -212,16 +212,16 @@ def test_a_users_own_channel_goes_from_their_sensor_to_the_store(tmp_path):
             kinds.append(type(message := wire.decode(packet.cluster_id, bytes(packet.rf_data))))
             if isinstance(message, wire.Description) and len(kinds) > 1:  # the first is lost
                 store.add_description(address, message, world.now)
-            elif isinstance(message, wire.Reading) and store.node(address):
+            elif isinstance(message, wire.ReadingReport) and store.node(address):
                 store.add_reading(address, message, world.now)
                 receipt = wire.encode_receipt(0, message.boot, message.sequence, world.now, 0)
                 receipts.append(Message(node.address, OWN, receipt))
-            elif isinstance(message, wire.Forecast | wire.Series):
+            elif isinstance(message, wire.Forecast | wire.SeriesReport):
                 store.add_forecast(address, message)
         return receipts
 
     with step_through(image) as chip, closing(Store(tmp_path / "field.sqlite")) as store:
-        node = Node(int(address, 16), chip, replaying(sample_log(-1500)))
+        node = EmulatedNode(int(address, 16), chip, replaying(sample_log(-1500)))
         (world := World([node], START, exchange, Air())).advance(1300)
         readings, forecasts = store.readings(address), store.latest_forecasts(address)
     assert [reading.values.get("soil_moisture") for reading in readings] == [0.312, None, 0.312]

@@ -36,15 +36,17 @@ def test_frames_decode_to_the_channels_units():
         wire.Estimate("rain", Status.OK, 70, None),
     )
     assert [wire.decode(*frame) for frame in FRAMES] == [
-        wire.Reading(1, 5, 70_000, 12.34, {"temperature": -3.25, "pressure": 1013.25, "rain_rate": None}),
+        wire.ReadingReport(
+            1, 5, 70_000, 12.34, {"temperature": -3.25, "pressure": 1013.25, "rain_rate": None}
+        ),
         wire.Forecast(1, 5, 600, estimates),
         wire.Health(1, 3712, ResetCause.WATCHDOG, 0xC0FFEE42, 600, 3, 2, 180),
         wire.StandardReport({"temperature": -3.25}),
         wire.StandardReport({"humidity": None}),
         wire.ValveReport(True),
-        wire.Reading(1, 6, 0, 0, {"temperature": 21.5}, {300: -7}),
+        wire.ReadingReport(1, 6, 0, 0, {"temperature": 21.5}, {300: -7}),
         wire.Description(300, "soil", 0.1, 101_325.3),
-        wire.Series(1, 6, 300, ((86400, Status.WARMING_UP, -7, 3, "low"),)),
+        wire.SeriesReport(1, 6, 300, ((86400, Status.WARMING_UP, -7, 3, "low"),)),
     ]
 
 

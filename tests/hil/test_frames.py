@@ -4,14 +4,14 @@ import random
 import subprocess
 from pathlib import Path
 
-from fieldcast.hil.frames import END, Frame, Kind, decode, encode
+from fieldcast.hil.frames import END, Frame, FrameKind, decode, encode
 from fieldcast.hil.paths import FIRMWARE_SOURCES
 
 LARGEST_PAYLOAD = 36  # What the buffer in echo_frames.c holds.
 
 
 def test_the_documented_example():
-    assert encode(Frame(Kind.HELLO, 1)).hex(" ") == "c0 01 01 3e 1f c0"
+    assert encode(Frame(FrameKind.HELLO, 1)).hex(" ") == "c0 01 01 3e 1f c0"
 
 
 def test_the_firmware_accepts_exactly_the_intact_frames_that_fit(tmp_path):

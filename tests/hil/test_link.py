@@ -14,7 +14,7 @@ from fieldcast.forecaster.errors import CheckError, InputError
 from fieldcast.hil import link
 from fieldcast.hil.boards import BOARDS
 from fieldcast.hil.emulate.emulator import emulate
-from fieldcast.hil.frames import END, REPLY, Frame, Kind, decode, encode
+from fieldcast.hil.frames import END, REPLY, Frame, FrameKind, decode, encode
 from fieldcast.hil.replay import connect
 
 UNO = replace(BOARDS["uno"], boot_s=0.05)
@@ -89,10 +89,10 @@ def test_a_bad_line_never_loses_or_repeats_a_step(relay, check_replay, direction
 
 def test_boot_noise_and_an_announcement_before_the_first_reply(relay, check_replay):
     def after_a_boot_log(frame):
-        if frame.kind != Kind.HELLO | REPLY:
+        if frame.kind != FrameKind.HELLO | REPLY:
             return encode(frame)
         log = b"\xff\xfe\xdbrst:0x1 (POWERON_RESET),boot:0x13\r\n" * 50
-        return log + encode(frame._replace(kind=Kind.READY)) + log + encode(frame)
+        return log + encode(frame._replace(kind=FrameKind.READY)) + log + encode(frame)
 
     with connect(relay(to_host=after_a_boot_log), UNO) as device:
         check_replay(device, 5)
@@ -100,7 +100,7 @@ def test_boot_noise_and_an_announcement_before_the_first_reply(relay, check_repl
 
 def test_a_reset_is_noticed_even_if_its_announcement_is_lost(relay):
     def hide_ready(frame):
-        return b"" if frame.kind == Kind.READY else encode(frame)
+        return b"" if frame.kind == FrameKind.READY else encode(frame)
 
     with connect(relay(to_host=hide_ready), UNO) as device, pytest.raises(CheckError, match="was reset"):
         device.replay([1, 0xFFFFFF02], [[0] * 8] * 2)
@@ -108,10 +108,10 @@ def test_a_reset_is_noticed_even_if_its_announcement_is_lost(relay):
 
 def test_a_skipped_request_is_refused(relay, check_replay):
     def skip_a_number(frame):
-        return encode(frame._replace(sequence=frame.sequence + (frame.kind == Kind.STEP)))
+        return encode(frame._replace(sequence=frame.sequence + (frame.kind == FrameKind.STEP)))
 
     def restore_number(frame):
-        return encode(frame._replace(sequence=frame.sequence - (frame.kind == Kind.FAULT)))
+        return encode(frame._replace(sequence=frame.sequence - (frame.kind == FrameKind.FAULT)))
 
     with (
         connect(relay(skip_a_number, restore_number), UNO) as device,
@@ -122,7 +122,7 @@ def test_a_skipped_request_is_refused(relay, check_replay):
 
 def test_another_protocol_version(relay):
     def newer(frame):
-        return encode(Frame(Kind.HELLO | REPLY, frame.sequence, b"\x02 and a new layout"))
+        return encode(Frame(FrameKind.HELLO | REPLY, frame.sequence, b"\x02 and a new layout"))
 
     with pytest.raises(CheckError, match="protocol version 2, not 1"), connect(relay(to_host=newer), UNO):
         pass
@@ -130,7 +130,7 @@ def test_another_protocol_version(relay):
 
 def test_unplugged_port(relay, check_replay):
     def unplug(frame):
-        return None if frame.kind == Kind.STEP else encode(frame)
+        return None if frame.kind == FrameKind.STEP else encode(frame)
 
     with connect(relay(to_board=unplug), UNO) as device, pytest.raises(CheckError, match="disconnected"):
         check_replay(device, 3)

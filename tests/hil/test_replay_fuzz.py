@@ -9,7 +9,7 @@ import pytest
 from support.fuzzing import mutated, sanitized
 from support.running import STRICT
 
-from fieldcast.hil.frames import END, REPLY, Fault, Frame, Kind, decode, encode
+from fieldcast.hil.frames import END, REPLY, Fault, Frame, FrameKind, decode, encode
 from fieldcast.hil.paths import FIRMWARE_SOURCES
 
 READING = struct.Struct("<I8H")
@@ -25,14 +25,14 @@ class Specification:
         kind, sequence, payload = request
 
         def fault(code):
-            return Frame(Kind.FAULT, sequence, bytes([code]))
+            return Frame(FrameKind.FAULT, sequence, bytes([code]))
 
-        if kind == Kind.HELLO:
+        if kind == FrameKind.HELLO:
             return Frame(kind | REPLY, sequence, self.identity)
-        if kind == Kind.START:
+        if kind == FrameKind.START:
             self.last, self.answers, self.steps, self.sums = sequence, None, 0, [0] * 8
             return Frame(kind | REPLY, sequence)
-        if kind != Kind.STEP or not payload or len(payload) % READING.size:
+        if kind != FrameKind.STEP or not payload or len(payload) % READING.size:
             return fault(Fault.BAD_REQUEST)
         if self.last is None:
             return fault(Fault.NOT_STARTED)
@@ -71,12 +71,12 @@ def test_every_request_gets_the_specified_reply_and_damage_gets_none(batch, prob
 
     stream, expected = bytearray(), [ready]
     for number in range(4000):
-        kind = rng.choice([Kind.HELLO, *[Kind.STEP] * 12, *[Kind.START] * (number > 100)])
+        kind = rng.choice([FrameKind.HELLO, *[FrameKind.STEP] * 12, *[FrameKind.START] * (number > 100)])
         sequence = ((board.last or 0) + rng.choice([0, 1, 1, 1, 2, -1])) % 256
-        readings = rng.choice([0, 1, 1, 1, 2, 3, batch, batch + 1]) * (kind == Kind.STEP)
+        readings = rng.choice([0, 1, 1, 1, 2, 3, batch, batch + 1]) * (kind == FrameKind.STEP)
         body = bytes([kind, sequence]) + rng.randbytes(readings * READING.size)
         if rng.random() < 0.3:  # before the checksum, so that it reaches the handler
-            body = mutated(rng, body, Kind).ljust(2, b"\0")
+            body = mutated(rng, body, FrameKind).ljust(2, b"\0")
         sent = encode(Frame(body[0], body[1], body[2:]))
         if rng.random() < 0.2:
             sent = mutated(rng, sent, b"\xc0\xdb\xdc\xdd") + END
@@ -87,5 +87,5 @@ def test_every_request_gets_the_specified_reply_and_damage_gets_none(batch, prob
                 expected.append(board.reply(request))
 
     assert [decode(piece) for piece in serve(stream).split(END) if piece] == expected
-    seen = Counter(each.payload[0] if each.kind == Kind.FAULT else each.kind for each in expected[1:])
+    seen = Counter(each.payload[0] if each.kind == FrameKind.FAULT else each.kind for each in expected[1:])
     assert len(seen) == 6 and min(seen.values()) > 10

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from fieldcast.forecaster.frontend.cleaning import latest_where
 from fieldcast.forecaster.ir.lstm import HIDDEN_BITS, INPUT_BITS, INT8_MAX, WEIGHT_BITS, Lstm
-from fieldcast.trainer.models.recurrent import Examples
+from fieldcast.trainer.models.recurrent import Sequences
 
 MAX_EPOCHS, PATIENCE = 60, 12
 UPDATES_PER_EPOCH = 150  # fixed, so that training takes the same time on any log
@@ -40,7 +40,7 @@ class Network:
         self._variables = [*self._cell.trainable_variables, *self._head.trainable_variables]
         self._run = tf.function(self._forward, jit_compile=True)
 
-    def fit(self, examples: Examples, progress: Callable[[float], None], epochs: int | None = None) -> int:
+    def fit(self, examples: Sequences, progress: Callable[[float], None], epochs: int | None = None) -> int:
         """Stops early on the validation loss, or after `epochs`. Returns how many epochs it kept."""
         optimizer = keras.optimizers.AdamW(
             keras.optimizers.schedules.CosineDecay(LEARNING_RATE, MAX_EPOCHS * UPDATES_PER_EPOCH),
@@ -112,7 +112,7 @@ class Network:
                 variable.assign(tf.clip_by_value(variable, -_MAX_WEIGHT, _MAX_WEIGHT))
         return state
 
-    def _validation_loss(self, examples: Examples) -> float:
+    def _validation_loss(self, examples: Sequences) -> float:
         rows = np.flatnonzero(examples.validation.any(axis=1))
         span = slice(max(rows[0], rows[-1] + 1 - MAX_VALIDATION_ROWS), rows[-1] + 1)
         errors = np.abs(self.predict(examples.inputs[span]) - examples.wanted[span])
@@ -123,7 +123,7 @@ class Network:
         ticks = rows[..., None] + np.arange(1 - self._window, 1)
         return inputs[np.maximum(ticks, 0)] * (ticks >= block_start[rows][..., None])[..., None]
 
-    def _windows(self, examples: Examples) -> Iterator[tuple[np.ndarray, ...]]:
+    def _windows(self, examples: Sequences) -> Iterator[tuple[np.ndarray, ...]]:
         usable, block_start = np.flatnonzero(examples.training.any(axis=1)), latest_where(examples.restarts)
         inputs = examples.inputs.astype(np.float32)
         while True:
@@ -136,7 +136,7 @@ class Network:
                 keep,
             )
 
-    def _runs(self, examples: Examples) -> Iterator[tuple[np.ndarray, ...]]:
+    def _runs(self, examples: Sequences) -> Iterator[tuple[np.ndarray, ...]]:
         """Lanes that read on through the log and carry their state, up to a gap or a random restart."""
         usable, block = np.flatnonzero(examples.training.any(axis=1)), np.cumsum(examples.restarts)
         starts, fresh = np.zeros(LANES, int), np.ones(LANES, bool)

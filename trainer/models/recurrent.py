@@ -21,7 +21,7 @@ _CHECKED_ROWS = 500
 
 
 @dataclass(frozen=True)
-class Examples:
+class Sequences:
     """One unbroken table in the network's own units; a weight of 0 leaves a target out."""
 
     inputs: np.ndarray
@@ -83,10 +83,10 @@ def _step(values: np.ndarray, share: float) -> float:
     return float(np.float32(max(np.quantile(np.abs(values), share) / INT8_MAX, _FINEST_STEP)))
 
 
-def _examples(problem: Problem, input_step: np.ndarray, output_step: np.ndarray) -> Examples:
+def _examples(problem: Problem, input_step: np.ndarray, output_step: np.ndarray) -> Sequences:
     counted = problem.beats != Beat.SKIP
     wanted = np.column_stack([target.values for target in problem.targets])[counted]
-    return Examples(
+    return Sequences(
         np.clip(np.rint(problem.inputs[counted] / input_step), -INT8_MAX, INT8_MAX) / 2**INPUT_BITS,
         problem.beats[counted] == Beat.RESTART,
         np.nan_to_num(wanted / output_step / 2**OUTPUT_BITS),
@@ -112,7 +112,7 @@ def _beats_persistence(problem: Problem, graph: Graph) -> np.ndarray:
     return np.array(useful)
 
 
-def _check_lowering(layer: Lstm, predict: Callable[[np.ndarray], np.ndarray], examples: Examples) -> None:
+def _check_lowering(layer: Lstm, predict: Callable[[np.ndarray], np.ndarray], examples: Sequences) -> None:
     inputs = examples.inputs[:_CHECKED_ROWS]
     ours = replace(layer, first=0).evaluate(inputs * 2**INPUT_BITS)
     # Not to the last digit: the node's cell and gates saturate, and Keras's do not.

@@ -6,7 +6,7 @@ from support.logs import dataset_of, sample_log
 
 from fieldcast.forecaster.errors import InputError
 from fieldcast.pipeline.settings.table import Settings, gather
-from fieldcast.research.study.design import FEATURES, Design
+from fieldcast.research.study.design import FEATURES, FeatureTable
 from fieldcast.research.study.folds import beside_truth, prepared, rolling_folds
 from fieldcast.trainer.scenarios import SCENARIOS
 
@@ -16,7 +16,7 @@ DERIVED = ("wind_u", "wind_v", "kinetic_energy", "turbulence")
 
 def test_wind_targets_follow_their_formulas_in_training_and_in_scoring():
     log = sample_log(-1000)
-    design = Design(dataset_of(log), ("latest",), DERIVED)
+    design = FeatureTable(dataset_of(log), ("latest",), DERIVED)
     speed, angle = log.values["wind_speed"], np.radians(log.values["wind_direction"])
     gust = np.abs(np.diff(speed, prepend=np.nan)) * 6
     expected = np.column_stack([-speed * np.sin(angle), -speed * np.cos(angle), 0.6125 * speed**2, gust])
@@ -35,7 +35,7 @@ def test_no_input_looks_ahead_and_no_example_reaches_the_test_block():
     log = sample_log(-1000)
     changed = {name: np.append(each[:850], each[:150]) for name, each in log.values.items()}
     designs = [
-        Design(dataset_of(each), FEATURES, ("temperature", *DERIVED))
+        FeatureTable(dataset_of(each), FEATURES, ("temperature", *DERIVED))
         for each in (log, replace(log, values=changed))
     ]
     first, second = (design.inputs(SCENARIOS["combined"], 0, slice(None))[0].table for design in designs)
@@ -45,7 +45,7 @@ def test_no_input_looks_ahead_and_no_example_reaches_the_test_block():
 
 
 def test_the_daily_terms_repeat_each_day():
-    design = Design(dataset_of(sample_log(-1000)), ("daily",), ("temperature",))
+    design = FeatureTable(dataset_of(sample_log(-1000)), ("daily",), ("temperature",))
     table = design.inputs(CLEAN, 0, slice(None))[0].table
     np.testing.assert_allclose(table[144:], table[:-144], atol=1e-9)
     np.testing.assert_allclose(table[72:, :2], -table[:-72, :2], atol=1e-9)

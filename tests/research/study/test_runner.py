@@ -7,7 +7,7 @@ from operator import call
 import numpy as np
 import pytest
 
-from fieldcast.research.study.cache import Store
+from fieldcast.research.study.cache import Cache
 from fieldcast.research.study.meters import metered
 from fieldcast.research.study.results import BoardCost, Cell, CellResult, TargetForecasts
 from fieldcast.research.study.runner import Batch, Step, run_batches
@@ -30,19 +30,19 @@ def test_a_slow_a_crashed_and_a_failed_batch_leave_the_rest_and_are_tried_again(
         batch("fail", int, "x"),
         batch("good", replace, RESULT),
     ]
-    outcomes, kept = run_batches(batches, Store(tmp_path), timeout_s=0.5, jobs=1)
+    outcomes, kept = run_batches(batches, Cache(tmp_path), timeout_s=0.5, jobs=1)
     reasons = ["Timed out after 0.5 s", "process ended with code", "ValueError: invalid literal"]
     assert all(reasons[at // 2] in outcome.error for at, outcome in enumerate(outcomes[:6]))
     assert [outcome.error for outcome in outcomes[6:]] == [None, None]
     assert kept == 0
 
     mended = [batch("slow", replace, RESULT), batch("good", int, "must not run")]
-    outcomes, kept = run_batches(mended, Store(tmp_path), timeout_s=30, jobs=1)
+    outcomes, kept = run_batches(mended, Cache(tmp_path), timeout_s=30, jobs=1)
     assert (kept, [outcome.error for outcome in outcomes]) == (2, [None] * 4)
 
 
 def test_the_store_gives_back_what_it_was_given(tmp_path):
-    store, cost = Store(tmp_path), BoardCost("a", 1, "ridge", "uno", "fixed", False, 99_000)
+    store, cost = Cache(tmp_path), BoardCost("a", 1, "ridge", "uno", "fixed", False, 99_000)
     store.save("cell", RESULT)
     store.save("cost", cost)
     assert store.load("cost") == cost
@@ -53,10 +53,10 @@ def test_the_store_gives_back_what_it_was_given(tmp_path):
 
 @pytest.mark.parametrize("length", [0, 3, 200])
 def test_a_cut_file_counts_as_absent(tmp_path, length):
-    Store(tmp_path).save("cell", RESULT)
+    Cache(tmp_path).save("cell", RESULT)
     (path,) = tmp_path.iterdir()
     path.write_bytes(path.read_bytes()[:length])
-    assert Store(tmp_path).load("cell") is None
+    assert Cache(tmp_path).load("cell") is None
 
 
 def test_the_meter_sees_memory_that_was_freed_again_and_no_waiting():
