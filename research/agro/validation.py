@@ -9,13 +9,13 @@ import pandas as pd
 
 from fieldcast.research.learners.examples import Examples, Inputs
 from fieldcast.research.learners.importance import importance
+from fieldcast.research.learners.registry import PAPER_MODELS
 from fieldcast.research.study.cache import key_of
 from fieldcast.research.study.cells import metered_learning
 from fieldcast.research.study.meters import latency_us
 from fieldcast.research.study.report.tidy import score_table
 from fieldcast.research.study.results import Cell, CellResult, TargetForecasts
 from fieldcast.research.study.runner import Batch, Step
-from fieldcast.trainer.models.registry import get_model
 
 FOLDS = 5
 REFERENCE = "the training mean"
@@ -45,7 +45,7 @@ def score_fold(cell: Cell, sample: Sample) -> CellResult:
     held_out = np.array_split(rows, FOLDS)[cell.fold]
     training = np.setdiff1d(rows, held_out)
     examples = Examples(inputs, wanted[:, None], (name,), training, rows[:0], cell.seed, cell.horizon)
-    learner = get_model(cell.model, firmware=False).load_learner()
+    learner = PAPER_MODELS[cell.model].load_learner()
     learned, train_s, memory, notes = metered_learning(learner, examples)
     rises = importance(learned, replace(examples, validation=held_out), list(sample.features))
     estimates, mean = learned.predict(inputs[held_out])[:, 0], np.full(len(held_out), wanted[training].mean())

@@ -11,6 +11,7 @@ import numpy as np
 from fieldcast.forecaster.bundle import Bundle
 from fieldcast.research.learners.examples import Examples, Learned, Learner
 from fieldcast.research.learners.importance import importance
+from fieldcast.research.learners.registry import PaperModel, get_study_model
 from fieldcast.research.study import folds
 from fieldcast.research.study.design import FeatureTable
 from fieldcast.research.study.folds import Fold
@@ -18,7 +19,6 @@ from fieldcast.research.study.meters import latency_us, metered
 from fieldcast.research.study.quantities import join, parts_of
 from fieldcast.research.study.results import Cell, CellResult
 from fieldcast.trainer.job import Job
-from fieldcast.trainer.models.registry import get_model
 from fieldcast.trainer.scenarios import SCENARIOS, Scenario
 from fieldcast.trainer.training import fit_bundle
 
@@ -66,10 +66,10 @@ def score_cell(cell: Cell, fit: Fit, scenario: Scenario, fold: Fold) -> CellResu
 def fitted(fold: Fold, fit: Fit) -> Contender:
     fitted.cache_clear()  # the model before this one may be gigabytes
     trainer, design = folds.prepared(fold, fit.history)
-    model = get_model(fit.model, firmware=False)
+    model = get_study_model(fit.model)
     if model.keras:
         import_module("keras")  # before the meters start
-    if model.learner:
+    if isinstance(model, PaperModel):
         return _learn(model.load_learner(), design, fit)
     return _train(replace(trainer.job, scenario=fit.scenario, seed=fit.seed), design, fit)
 

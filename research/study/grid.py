@@ -7,13 +7,13 @@ from itertools import product
 
 from fieldcast.forecaster.errors import InputError
 from fieldcast.pipeline.settings.table import BUDGET, Settings
+from fieldcast.research.learners.registry import PAPER_MODELS, STUDY_MODELS
 from fieldcast.research.study.cache import key_of
 from fieldcast.research.study.cells import Fit, score_cell
 from fieldcast.research.study.costs import measure_cost
 from fieldcast.research.study.folds import Fold, prepared
 from fieldcast.research.study.results import BoardCost, Cell, CellResult
 from fieldcast.research.study.runner import Batch, Step
-from fieldcast.trainer.models.registry import MODELS
 from fieldcast.trainer.scenarios import SCENARIOS, Scenario, parse_level, parse_scenario
 
 _CLEAN = SCENARIOS["clean"]
@@ -54,9 +54,9 @@ def plan(
         for seed, horizon, (training, scored) in product(
             seeds, trainer.job.horizons, _by_training(conditions, settings).items()
         ):
-            for model in sorted(settings.model, key=lambda name: not MODELS[name].slow):
+            for model in sorted(settings.model, key=lambda name: not STUDY_MODELS[name].slow):
                 fit = Fit(model, *training, seed, horizon)
-                searching = None if MODELS[model].learner else settings.model_dump(include=_SEARCHING)
+                searching = None if model in PAPER_MODELS else settings.model_dump(include=_SEARCHING)
                 key = partial(key_of, fold.key, searching, asdict(fit))
                 steps = []
                 for condition, trained_on in scored:

@@ -10,20 +10,20 @@ from fieldcast.hil.doctor import require_board
 from fieldcast.pipeline.progress import StartBar
 from fieldcast.pipeline.settings.table import NO_BOARD, Settings
 from fieldcast.pipeline.sources import Data, load_log
+from fieldcast.research.learners.registry import PaperModel, get_study_model
 from fieldcast.research.study.cache import Cache
 from fieldcast.research.study.folds import prepared, rolling_folds
 from fieldcast.research.study.grid import parse_condition, plan
 from fieldcast.research.study.results import BoardCost, CellResult, StudyResults, failures
 from fieldcast.research.study.runner import Batch, run_batches
-from fieldcast.trainer.models.registry import get_model
 
 CELLS_FOLDER = "cells"
 _READING_THE_TABLE = ("tabular:", "kernel:", "boosting:")
 
 
 def run_study(data: Data, settings: Settings, out: Path, bar: StartBar) -> StudyResults:
-    learners = [get_model(model, firmware=False).learner for model in settings.model]
-    if not any(learner and learner.startswith(_READING_THE_TABLE) for learner in learners):
+    learners = [each.learner for each in map(get_study_model, settings.model) if isinstance(each, PaperModel)]
+    if not any(learner.startswith(_READING_THE_TABLE) for learner in learners):
         settings.refuse(["feature"], "these models have their own features")
     conditions = list(dict.fromkeys(map(parse_condition, settings.scenario)))
     boards, notes = _usable_boards(settings)

@@ -1,4 +1,8 @@
-"""The models of the robustness benchmark, with its features and settings."""
+"""The models of the robustness benchmark, with its features and settings.
+
+A study takes its features and estimators from here too, but keeps to the paper: it fits in floats, on the
+rows that have every target. For a node, each result is fitted in counts on its own rows, and quantised.
+"""
 
 from dataclasses import replace
 from typing import Any

@@ -1,15 +1,13 @@
-"""The model registry."""
+"""The models that make a forecaster for a node."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from pkgutil import resolve_name
 
 from fieldcast.forecaster.errors import InputError
 from fieldcast.forecaster.frontend.features import Feature
 from fieldcast.forecaster.frontend.front_end import FrontEnd
 from fieldcast.forecaster.ir.graph import Graph
-from fieldcast.research.learners.examples import Learner
 from fieldcast.trainer.auto.explorer import fit_auto
 from fieldcast.trainer.auto.monitors import with_monitors
 from fieldcast.trainer.formulas import Formula, assemble
@@ -20,15 +18,9 @@ from fieldcast.trainer.problem import Problem, Target, pose
 
 @dataclass(frozen=True)
 class Model:
-    """`fit` makes a forecaster for a node. A study prefers `learner`, which is the model as published."""
-
-    fit: Callable[[Job], list[Fitted]] | None = None  # the best first, then any fallbacks
-    learner: str | None = None  # MODULE:NAME in `learners`, so that its libraries load only when it is used
+    fit: Callable[[Job], list[Fitted]]  # the best first, then any fallbacks
     keras: bool = False
     slow: bool = False  # too slow to retrain for each scenario unasked; a study starts it first
-
-    def load_learner(self) -> Learner:
-        return resolve_name(f"fieldcast.research.learners.{self.learner}")
 
 
 @dataclass(frozen=True)
@@ -78,47 +70,21 @@ MODELS = {
     "hgb": Model(Recipe(compact.features, each_target(compact.fit_hgb))),
     "lstm": _lstm(recurrent.WINDOW),
     "lstm-stream": _lstm(0),
-    "paper-ridge": Model(
-        Recipe(published.features, each_target(published.fit_ridge), as_published=True), "tabular:ridge"
-    ),
-    "paper-hgb": Model(
-        Recipe(published.features, each_target(published.fit_hgb), as_published=True), "tabular:hgb"
-    ),
+    "paper-ridge": Model(Recipe(published.features, each_target(published.fit_ridge), as_published=True)),
+    "paper-hgb": Model(Recipe(published.features, each_target(published.fit_hgb), as_published=True)),
     "paper-switch": Model(
         Recipe(published.switch_features, published.fit_switch, as_published=True, monitored=True), slow=True
     ),
-    "persistence": Model(learner="windowed:persistence"),
-    "paper-lasso": Model(learner="tabular:lasso"),
-    "paper-elasticnet": Model(learner="tabular:elastic_net"),
-    "paper-multitask": Model(learner="tabular:multitask"),
-    "paper-pls": Model(learner="tabular:pls"),
-    "paper-svr": Model(learner="kernel:svr"),
-    "paper-linear-svr": Model(learner="tabular:linear_svr", slow=True),
-    "paper-knn": Model(learner="tabular:knn"),
-    "paper-rf": Model(learner="tabular:forest", slow=True),
-    "paper-extra-trees": Model(learner="tabular:extra_trees", slow=True),
-    "paper-gb": Model(learner="boosting:boosting", slow=True),
-    "iot-arima": Model(learner="arima:arima", slow=True),
-    "iot-svr": Model(learner="windowed:svr"),
-    "iot-arima-svr": Model(learner="arima:arima_svr", slow=True),
-    "iot-lstm": Model(learner="large_lstm:lstm", keras=True, slow=True),
-    "iot-rf": Model(learner="windowed:forest"),
-    "iot-rf-lstm": Model(learner="large_lstm:forest_lstm", keras=True, slow=True),
-    "agro-rf": Model(learner="tabular:forest_each", slow=True),
-    "agro-mlp": Model(learner="tabular:mlp"),
-    "agro-hybrid": Model(learner="tabular:hybrid", slow=True),
 }
+_STUDIED_FAMILIES = ("persistence", "paper-", "iot-", "agro-")
 
 
-def get_model(name: str, firmware: bool = True) -> Model:
-    """With `firmware`, only a model that makes a forecaster for a node."""
-    choices = [each for each, model in MODELS.items() if model.fit or not firmware]
+def get_model(name: str) -> Model:
     if name not in MODELS:
-        raise InputError(f"There is no model {name!r}. Choose from {', '.join(choices)}.")
-    if name not in choices:
+        hint = f" If it is a study's model with no firmware form, use: fieldcast study --model {name}"
         raise InputError(
-            f"{name} has no firmware form. Score it with: fieldcast study --model {name}. "
-            f"For a node, choose from {', '.join(choices)}."
+            f"There is no model {name!r} for a node. Choose from {', '.join(MODELS)}."
+            + hint * name.startswith(_STUDIED_FAMILIES)
         )
     if MODELS[name].keras:
         recurrent.require_tensorflow()

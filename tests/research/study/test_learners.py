@@ -10,7 +10,7 @@ from scipy.signal import lfilter
 from fieldcast.research.learners import arima, boosting, kernel, tabular, windowed
 from fieldcast.research.learners.examples import Examples, Inputs
 from fieldcast.research.learners.importance import importance
-from fieldcast.trainer.models.registry import MODELS
+from fieldcast.research.learners.registry import PAPER_MODELS
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::sklearn.exceptions.ConvergenceWarning", "ignore:A column-vector"
@@ -34,13 +34,13 @@ def small_searches(monkeypatch):
     monkeypatch.setattr(windowed, "forest_estimator", lambda seed: forest(seed).set_params(n_estimators=20))
 
 
-@pytest.mark.parametrize("name", [name for name, model in MODELS.items() if model.learner])
+@pytest.mark.parametrize("name", PAPER_MODELS)
 def test_each_learner_beats_the_mean(name, monkeypatch):
-    if MODELS[name].keras:
+    if PAPER_MODELS[name].keras:
         pytest.importorskip("tensorflow")
         monkeypatch.setattr("fieldcast.research.learners.large_lstm.EPOCHS", 12)
     examples = swinging()
-    forecasts = MODELS[name].load_learner()(examples).predict(examples.inputs[TEST])
+    forecasts = PAPER_MODELS[name].load_learner()(examples).predict(examples.inputs[TEST])
     if name == "persistence":
         assert np.isnan(forecasts).all()
     else:
