@@ -1,4 +1,4 @@
-"""The numbers that nodes and gateway share. docs/radio.md has the layouts."""
+"""The numbers that nodes and gateway share. docs/internals/radio.md has the layouts."""
 
 from dataclasses import dataclass
 from enum import IntEnum

@@ -1,4 +1,4 @@
-"""The serial protocol's frames (docs/protocol.md). The firmware's twin is replay/hil_frame.c."""
+"""The serial protocol's frames (docs/internals/protocol.md). The firmware's twin is replay/hil_frame.c."""
 
 import binascii
 from enum import IntEnum

@@ -1,4 +1,4 @@
-/* SLIP frames with a CRC-16 (docs/protocol.md). Needs nothing from the board but hil_port_write. */
+/* SLIP frames with a CRC-16 (docs/internals/protocol.md). Needs nothing from the board but hil_port_write. */
 #ifndef HIL_FRAME_H
 #define HIL_FRAME_H
 

@@ -1,4 +1,4 @@
-"""ZCL frames to and from values in the channels' units. docs/radio.md has the layouts."""
+"""ZCL frames to and from values in the channels' units. docs/internals/radio.md has the layouts."""
 
 import struct
 from dataclasses import dataclass, field

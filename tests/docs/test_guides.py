@@ -3,18 +3,18 @@ from docs.pages import ROOT, follow
 from support.logs import write_end_of_sample
 
 RESULTS = {
-    "guide-firmware.md": ["out/report.html", "lib/weather/src/weather.h"],
-    "guide-research.md": [
+    "firmware.md": ["out/report.html", "lib/weather/src/weather.h"],
+    "research.md": [
         "out/report.json",
         "out/study/report.html",
         "out/study/ranking.tex",
         "lib/diabetes/src/diabetes.h",
     ],
-    "guide-ci.md": ["baseline.json", "out/junit.xml", "out/diff.md"],
+    "ci.md": ["baseline.json", "out/junit.xml", "out/diff.md"],
 }
 
 
-@pytest.mark.parametrize("guide", sorted(ROOT.glob("docs/guide-*.md")), ids=lambda guide: guide.stem)
+@pytest.mark.parametrize("guide", sorted(ROOT.glob("docs/guides/*.md")), ids=lambda guide: guide.stem)
 def test_a_guide_leads_to_its_results(guide, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_end_of_sample(tmp_path / "station.csv", 2000)

@@ -8,7 +8,7 @@ from docs.pages import ROOT, blocks, command_lines, fieldcast_arguments, tokens
 
 from fieldcast.cli.parser import _parser
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
 
 
 def anchors(page):
@@ -67,7 +67,7 @@ def test_every_command_line_parses():
 @pytest.mark.parametrize(
     "page",
     [page for page in PAGES if any(kind == "python" for kind, _, _ in blocks(page))],
-    ids=lambda p: p.name,
+    ids=lambda page: str(page.relative_to(ROOT)),
 )
 def test_every_python_block_parses(page):
     for language, text, _ in blocks(page):
