@@ -1,6 +1,7 @@
 """A table of text, and the wording of its cells."""
 
 from dataclasses import dataclass
+from math import isnan
 
 from fieldcast.forecaster.frontend.channels import Channel
 
@@ -13,6 +14,11 @@ class Table:
     labels: int = 1  # this many leading columns are text; the rest are figures
 
 
+def table_of(title: str, rows: list[dict[str, str]], labels: int = 1) -> list[Table]:
+    """From rows that name their columns. Without rows, there is no table."""
+    return [Table(title, list(rows[0]), [list(row.values()) for row in rows], labels)] if rows else []
+
+
 def duration(seconds: int) -> str:
     unit, size = next(
         pair for pair in (("d", 86400), ("h", 3600), ("min", 60), ("s", 1)) if seconds % pair[1] == 0
@@ -21,8 +27,16 @@ def duration(seconds: int) -> str:
 
 
 def label(channel: Channel) -> str:
-    return channel.name.replace("_", " ") + (f" ({channel.unit})" if channel.unit else "")
+    return with_unit(channel.name, channel.unit)
+
+
+def with_unit(name: str, unit: str) -> str:
+    return name.replace("_", " ") + (f" ({unit})" if unit else "")
+
+
+def number(value: float | None, form: str = ",.0f") -> str:
+    return "-" if value is None or isnan(value) else format(value, form)
 
 
 def figure(value: float | None) -> str:
-    return "-" if value is None else f"{value:.3f}" if abs(value) < 10 else f"{value:.1f}"
+    return number(value, ".3f" if abs(value or 0) < 10 else ".1f")

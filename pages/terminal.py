@@ -9,8 +9,12 @@ from fieldcast.pages.table import Table
 _UNLIMITED = 1000
 
 
-def show(text: str) -> None:
-    Console(markup=False, emoji=False, highlight=False).print(text, soft_wrap=True)
+def show(*parts: str | Table) -> None:
+    for part in parts:
+        if isinstance(part, Table):
+            show_table(part)
+        else:
+            Console(markup=False, emoji=False, highlight=False).print(part, soft_wrap=True)
 
 
 def show_table(table: Table) -> None:

@@ -73,7 +73,7 @@ def write_plot(log: InspectedLog, out: Path) -> Path:
     """Each channel as the band between its least and greatest readings, so that no spike is lost."""
     import matplotlib
 
-    from fieldcast.report import plots
+    from fieldcast.pages import plots
 
     span_s = int(log.times[-1] - log.times[0])
     bin_s = max(log.cadence_s, span_s // _PLOT_BINS)

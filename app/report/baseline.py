@@ -93,17 +93,10 @@ class Baseline:
                     continue
                 regressed = after is None or after > before * (1 + self.allowance)
                 change = f"{after / before - 1:+.1%}" if before and after is not None else "-"
-                cells = (
-                    replay,
-                    name,
-                    _figure(before),
-                    _figure(after),
-                    change,
-                    "**worse**" if regressed else "",
-                )
-                rows.append(_row(*cells))
+                was, now = _figure(before), _figure(after)
+                rows.append(_row(replay, name, was, now, change, "**worse**" if regressed else ""))
                 if regressed:
-                    worse.append(f"{name} went from {_figure(before)} to {_figure(after)}")
+                    worse.append(f"{name} went from {was} to {now}")
             failure = f"{replay}: {'; '.join(worse)}." if worse else ""
             checks.append(Check(replay, "keeps the baseline", failure))
         header = [_row("replay", "figure", "baseline", "now", "change", ""), "|---|---|--:|--:|--:|---|"]

@@ -3,15 +3,16 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from fieldcast.forecaster.files.folder import writing_folder
-from fieldcast.pages.page import render_page
+from fieldcast.pages.page import page_files, write_files
+from fieldcast.pages.table import figure, label
 from fieldcast.pipeline.measurement import Measurement
 from fieldcast.report import plots, risk_tables, tables
 from fieldcast.report.baseline import Baseline
 from fieldcast.report.junit import junit_xml
-from fieldcast.report.records import Check, Report
+from fieldcast.report.records import Check, Report, step_counts
 from fieldcast.trainer.dataset import Dataset
 
 _CLEAR_LOSS = 0.1
@@ -45,14 +46,19 @@ def write_report(
     if baseline:
         checks, diff = baseline.compare(report)
         report = replace(report, checks=[*report.checks, *checks], diff=diff)
-    files = {
-        report.json_path.name: json.dumps(report.to_json(), indent=1, allow_nan=False) + "\n",
-        report.html_path.name: _page(report),
-        "junit.xml": junit_xml(report.checks),
-    } | ({"diff.md": report.diff} if report.diff else {})
-    with writing_folder(out, "report") as draft:
-        for name, text in files.items():
-            (draft / name).write_text(text, encoding="utf-8", newline="\n")
+    drawings = (plots.forecasts, plots.skill, plots.latency, plots.memory, plots.front)
+    files = page_files(
+        Path(__file__).with_name("page.html.j2"),
+        {draw.__name__: partial(draw, report) for draw in drawings},
+        title="Fieldcast report",
+        report=report,
+        steps=len(step_counts(measurements)),
+        tables=tables,
+        risks=risk_tables,
+    )
+    files[report.json_path.name] = json.dumps(report.to_json(), indent=1, allow_nan=False) + "\n"
+    files["junit.xml"] = junit_xml(report.checks)
+    write_files(out, "report", files | ({"diff.md": report.diff} if report.diff else {}))
     return report
 
 
@@ -80,10 +86,10 @@ def _losses(group: list[Measurement]) -> dict[str, bool]:
     front_end, found = each.bundle.forecaster.front_end, {}
     for comparison, score in zip(each.comparisons, each.scores, strict=True):
         if tables.loses(score.mae, score.persistence_mae):
-            ahead = tables.duration(comparison.horizon * front_end.cadence_s)
+            ahead = tables.ahead(each.bundle, comparison.horizon)
             text = (
-                f"{each.model} is worse than persistence for {tables.label(comparison.channel)} {ahead} "
-                f"ahead: an MAE of {tables.figure(score.mae)} against {tables.figure(score.persistence_mae)} "
+                f"{each.model} is worse than persistence for {label(comparison.channel)} {ahead} "
+                f"ahead: an MAE of {figure(score.mae)} against {figure(score.persistence_mae)} "
                 f"in the scenario {each.scenario}."
             )
             found[text] = (
@@ -93,21 +99,3 @@ def _losses(group: list[Measurement]) -> dict[str, bool]:
                 and comparison.loses_beyond_chance
             )
     return found
-
-
-def _page(report: Report) -> str:
-    return render_page(
-        "fieldcast.report",
-        "page.html.j2",
-        "Fieldcast report",
-        plots.draw_all(report),
-        report=report,
-        steps=sum(len(each.replay.events) for each in report.measurements),
-        costs=tables.costs(report),
-        accuracy=tables.accuracy(report, retrained=True),
-        extra={
-            make.__name__: make(report)
-            for make in (risk_tables.budgets, risk_tables.spreads, risk_tables.chances, risk_tables.switching)
-        },
-        splits=tables.splits(report.splits),
-    )

@@ -3,13 +3,16 @@
 from dataclasses import asdict, dataclass, field
 from itertools import zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import numpy as np
 
 from fieldcast.forecaster.bundle import Search, Split
 from fieldcast.pipeline.measurement import Measurement
 
-if TYPE_CHECKING:
-    pass
+
+def step_counts(group: list[Measurement]) -> np.ndarray:
+    return np.concatenate([each.replay.step_counts for each in group])
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,13 @@ import numpy as np
 
 from fieldcast.forecaster.bundle import Bundle, Split
 from fieldcast.hil.energy import estimate_microjoules
-from fieldcast.pages.table import Table, duration, figure, label
+from fieldcast.pages.table import Table, duration, figure, label, number, table_of
 from fieldcast.pipeline.measurement import Measurement
-from fieldcast.report.records import Report
+from fieldcast.report.records import Report, step_counts
+
+
+def ahead(bundle: Bundle, horizon: int) -> str:
+    return duration(horizon * bundle.forecaster.front_end.cadence_s)
 
 
 def loses(mae: float | None, persistence_mae: float | None, margin: float = 0.02) -> bool:
@@ -46,18 +50,17 @@ def splits(parts: Sequence[Split]) -> Table:
 
 
 def held_out(bundles: Sequence[Bundle]) -> Table:
-    model = bundles[0].forecaster
     rows = [
         [
             label(output.channel),
-            duration(output.horizon * model.front_end.cadence_s),
+            ahead(bundles[0], output.horizon),
             figure(bundles[0].training.test_mae[at][1]),
             *(
                 figure(bundle.training.test_mae[at][0]) + " (worse)" * loses(*bundle.training.test_mae[at])
                 for bundle in bundles
             ),
         ]
-        for at, output in enumerate(model.value_outputs)
+        for at, output in enumerate(bundles[0].forecaster.value_outputs)
     ]
     headers = ["channel", "ahead", "persistence", *(bundle.training.model for bundle in bundles)]
     return Table("Mean absolute error on the clean test block", headers, rows)
@@ -71,56 +74,35 @@ def accuracy(report: Report, *, retrained: bool = False) -> list[Table]:
         columns = [at for at, output in enumerate(first.value_outputs) if output.horizon == horizon]
         rows = []
         for group in report.by_scenario:
-            rows.append(
-                [
-                    group[0].scenario,
-                    "persistence",
-                    *(figure(group[0].scores[at].persistence_mae) for at in columns),
-                ]
-            )
+            errors = (figure(group[0].scores[at].persistence_mae) for at in columns)
+            rows.append([group[0].scenario, "persistence", *errors])
             for each in group:
                 rows.append(["", each.model, *(figure(each.scores[at].mae) for at in columns)])
                 if retrained and each.retrained and each.scenario != each.bundle.training.trained_on:
                     errors = (figure(each.retrained[at].mae) for at in columns)
                     rows.append(["", f"{each.model}, trained on it", *errors])
-        title = f"Mean absolute error, {duration(horizon * first.front_end.cadence_s)} ahead"
+        title = f"Mean absolute error, {ahead(report.measurements[0].bundle, horizon)} ahead"
         headers = ["scenario", "model", *(label(first.value_outputs[at].channel) for at in columns)]
         tables.append(Table(title, headers, rows, labels=2))
     return tables
 
 
 def costs(report: Report) -> Table:
-    headers = [
-        "firmware",
-        "unit",
-        "step mean",
-        "step p99",
-        "step worst",
-        "flash (B)",
-        "RAM (B)",
-        "steps",
-        "mismatches",
-        "energy estimate (µJ)",
-    ]
-    return Table(
-        "Cost on the board",
-        headers,
-        [_cost(name, group) for name, group in report.firmwares.items()],
-        labels=2,
-    )
+    rows = [_cost(name, group) for name, group in report.firmwares.items()]
+    return table_of("Cost on the board", rows, labels=2)[0]
 
 
-def _cost(name: str, group: list[Measurement]) -> list[str]:
-    counts = np.concatenate([each.replay.step_counts for each in group])
-    figures = (
-        counts.mean(),
-        np.quantile(counts, 0.99),
-        counts.max(),
-        group[0].firmware.flash_bytes,
-        max(each.ram_bytes for each in group),
-        len(counts),
-        sum(len(each.wrong_steps) for each in group),
-    )
-    board = group[0].firmware.board
-    energy = figure(estimate_microjoules(board, counts.mean()))
-    return [name, board.step_unit, *(f"{value:,.0f}" for value in figures), energy]
+def _cost(name: str, group: list[Measurement]) -> dict[str, str]:
+    counts, firmware = step_counts(group), group[0].firmware
+    return {
+        "firmware": name,
+        "unit": firmware.board.step_unit,
+        "step mean": number(counts.mean()),
+        "step p99": number(np.quantile(counts, 0.99)),
+        "step worst": number(counts.max()),
+        "flash (B)": number(firmware.flash_bytes),
+        "RAM (B)": number(max(each.ram_bytes for each in group)),
+        "steps": number(len(counts)),
+        "mismatches": number(sum(len(each.wrong_steps) for each in group)),
+        "energy estimate (µJ)": figure(estimate_microjoules(firmware.board, counts.mean())),
+    }

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from fieldcast.pages.plots import COLOURS, INK, canvas, date_axis, with_legend
 from fieldcast.pages.table import label
-from fieldcast.report.plots import COLOURS, INK, canvas, date_axis, legend
 from fieldcast.research.agro.inputs import INPUTS
 from fieldcast.research.agro.join import Joined
 from fieldcast.research.agro.terrain import Terrain
@@ -33,8 +33,7 @@ def inputs(joined: Joined) -> Figure | None:
         axes.plot(joined.observed[name][shown], ".", color=INK, markersize=2, label="observed")
         axes.set(title=label(INPUTS[name]))
         date_axis(axes)
-    legend(figure, panels)
-    return figure
+    return with_legend(figure)
 
 
 def ensemble(table: pd.DataFrame, season_days: int) -> Figure:
@@ -47,8 +46,7 @@ def ensemble(table: pd.DataFrame, season_days: int) -> Figure:
         axes.plot(table[f"{name}_mean"], color=COLOURS[0], linewidth=0.7, label="mean")
         axes.set(title=title)
         date_axis(axes)
-    legend(figure, panels)
-    return figure
+    return with_legend(figure)
 
 
 def residual_clouds(cells: list[CellResult]) -> Figure:
@@ -96,5 +94,4 @@ def terrain_map(terrain: Terrain, wind: CellResult | None) -> Figure:
                 *origins, *means.T, color=shade, scale=scale, scale_units="xy", width=0.006, label=name
             )
         axes.set(title=f"The longest arrow is {fastest:.1f} m/s")
-    legend(figure, panels)
-    return figure
+    return with_legend(figure)

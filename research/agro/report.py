@@ -2,29 +2,25 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-import matplotlib
 import pandas as pd
 import tomli_w
-from matplotlib.figure import Figure
 
-from fieldcast.forecaster.files.folder import write_text, writing_folder
 from fieldcast.forecaster.frontend.channels import CHANNELS
-from fieldcast.pages.page import render_page
+from fieldcast.pages.exports import as_csv
+from fieldcast.pages.page import PAGE_FILE, Drawings, Files, page_files, write_files
 from fieldcast.pages.table import Table
 from fieldcast.pipeline.settings.agro import Layer
 from fieldcast.pipeline.settings.table import Settings
-from fieldcast.report.plots import STYLE
 from fieldcast.research.agro import plots, proxy, tables
 from fieldcast.research.agro.gaps import step_days
 from fieldcast.research.agro.join import Joined
 from fieldcast.research.agro.terrain import Terrain
 from fieldcast.research.agro.yields import YieldStudy
 from fieldcast.research.study.cache import Cache
-from fieldcast.research.study.report.exports import as_csv
-from fieldcast.research.study.report.figures import save_figure
-from fieldcast.research.study.report.files import StudyReport, draft_study_report
+from fieldcast.research.study.report.files import StudyReport, study_report
 from fieldcast.research.study.results import CellResult, StudyResults
 from fieldcast.research.study.study import CELLS_FOLDER
 
@@ -61,10 +57,9 @@ class AgroReport:
     html_path: Path
 
 
-def _write_joined(joined: Joined, draft: Path, out: Path, notes: list[str]) -> None:
+def _joined_files(joined: Joined, out: Path, notes: list[str]) -> Files:
     """The log for `train`, and the settings file that declares its columns."""
     table = joined.readings.dropna(axis="columns", how="all")
-    _write_days(table, draft / "joined.csv")
     left_out = {"ndvi_7d", *(f"{name}_held" for name in joined.fresh)}
     for name, values in joined.fresh.items():
         if (step := step_days(values.dropna().index)) > 1:
@@ -81,23 +76,13 @@ def _write_joined(joined: Joined, draft: Path, out: Path, notes: list[str]) -> N
         "columns": {"time": "date"} | dict.fromkeys(CHANNELS, "none") | {name: name for name in names},
         "units": {name: CHANNELS[name].unit for name in names if name in CHANNELS},
     }
-    write_text(draft / "joined.toml", tomli_w.dumps({"data": "joined.csv", "log": log}))
     notes.append(f"To train a node on the joined table: fieldcast train --config {out / 'joined.toml'}")
+    settings = tomli_w.dumps({"data": "joined.csv", "log": log})
+    return {"joined.csv": as_csv(table.reset_index()), "joined.toml": settings}
 
 
 def write_agro_report(found: Findings, out: Path) -> AgroReport:
     """What an earlier run wrote, and this one does not, is removed."""
-    with writing_folder(out, "agro") as draft:
-        report = _draft_report(found, draft, out)
-    for name, study in (("yield", found.yields), ("wind", found.wind)):
-        if study is None:
-            Cache(out / name / CELLS_FOLDER).clear()
-            with suppress(OSError):
-                (out / name).rmdir()
-    return report
-
-
-def _draft_report(found: Findings, draft: Path, out: Path) -> AgroReport:
     joined, yields = found.joined, found.yields
     site = [tables.terrain(found.terrain)] if found.terrain else []
     sections = {
@@ -105,42 +90,53 @@ def _draft_report(found: Findings, draft: Path, out: Path) -> AgroReport:
         "yield": [],
         "wind": [],
     }
-    caveats, best, wind = [], {}, None
-    if found.has_log:
-        _write_joined(joined, draft, out, found.notes)
+    caveats, wind = [], None
+    best: dict[str, list[CellResult]] = {}
+    files = _joined_files(joined, out, found.notes) if found.has_log else {}
+
+    def add_study(name: str, results: StudyResults) -> StudyReport:
+        report, own = study_report(results, out / name)
+        files.update({f"{name}/{path}": content for path, content in own.items()})
+        if cells := _best_cells(results, report):
+            best[name] = cells
+        return report
+
     if len(joined.season):
-        _write_days(joined.season, draft / "season.csv")
+        files["season.csv"] = as_csv(joined.season.reset_index())
     if found.ensemble is not None:
-        _write_days(found.ensemble, draft / "ensemble.csv")
+        files["ensemble.csv"] = as_csv(found.ensemble.reset_index())
         sections["yield"].append(tables.spread(found.ensemble, found.settings))
         caveats = [proxy.CAVEAT, proxy.formula_text(found.settings)]
     if yields and len(yields.scores):
-        report = draft_study_report(yields.results, draft / "yield", out / "yield")
-        best["yield"] = _best_cells(yields.results, report)
+        add_study("yield", yields.results)
         title = f"{yields.results.title}: {yields.scores.rows.max():,} held-out rows"
         sections["yield"] += [
             tables.scores(title, yields.scores, ["model"]),
             tables.importance(yields.results.cells),
         ]
     if yields and len(yields.sweep):
-        write_text(draft / "sweep.csv", as_csv(yields.sweep))
+        files["sweep.csv"] = as_csv(yields.sweep)
         sections["yield"].append(tables.scores("Noise sweep", yields.sweep, ["model", "sigma"]))
     if found.wind:
-        wind = draft_study_report(found.wind, draft / "wind", out / "wind")
-        best["wind"] = _best_cells(found.wind, wind)
+        wind = add_study("wind", found.wind)
         finished = wind.table.dropna(subset="target").sort_values("target", kind="stable")
         sections["wind"] = [tables.scores("Wind (m/s), one reading ahead", finished, ["target", "model"])]
-    page = render_page(
-        "fieldcast.research.agro",
-        "agro.html.j2",
-        f"Agro-meteorology from {found.station}",
-        _write_figures(found, best, draft / "agro-figures"),
+    files |= page_files(
+        Path(__file__).with_name("agro.html.j2"),
+        _drawings(found, best),
+        "agro-figures",
+        title=f"Agro-meteorology from {found.station}",
         found=found,
         caveats=caveats,
         sections=sections,
-        best={name: cells[0].cell.model for name, cells in best.items() if cells},
+        best=best,
     )
-    write_text(draft / "report.html", page)
+    write_files(out, "agro", files)
+    for name, study in (("yield", yields), ("wind", found.wind)):
+        if study is None:
+            Cache(out / name / CELLS_FOLDER).clear()
+            with suppress(OSError):
+                (out / name).rmdir()
     return AgroReport(
         found.terrain,
         joined.readings,
@@ -152,12 +148,8 @@ def _draft_report(found: Findings, draft: Path, out: Path) -> AgroReport:
         [table for section in sections.values() for table in section],
         [*found.notes, *caveats],
         found.failures,
-        out / "report.html",
+        out / PAGE_FILE,
     )
-
-
-def _write_days(table: pd.DataFrame, path: Path) -> None:
-    write_text(path, as_csv(table.reset_index()))
 
 
 def _best_cells(results: StudyResults, report: StudyReport) -> list[CellResult]:
@@ -167,13 +159,12 @@ def _best_cells(results: StudyResults, report: StudyReport) -> list[CellResult]:
     return [each for each in results.cells if each.cell.model == best and not each.failure]
 
 
-def _write_figures(found: Findings, best: dict[str, list[CellResult]], folder: Path) -> dict[str, str]:
-    with matplotlib.rc_context(STYLE):
-        drawn: dict[str, Figure | None] = {"inputs": plots.inputs(found.joined)}
-        drawn |= {f"{name}-residuals": plots.residual_clouds(cells) for name, cells in best.items() if cells}
-        if found.ensemble is not None:
-            drawn["ensemble"] = plots.ensemble(found.ensemble, found.settings.season_days)
-        if found.terrain:
-            drawn["terrain"] = plots.terrain_map(found.terrain, next(iter(best.get("wind", [])), None))
-        folder.mkdir()
-        return {name: save_figure(figure, folder / name) for name, figure in drawn.items() if figure}
+def _drawings(found: Findings, best: dict[str, list[CellResult]]) -> Drawings:
+    drawings: Drawings = {"inputs": partial(plots.inputs, found.joined)}
+    drawings |= {f"{name}-residuals": partial(plots.residual_clouds, cells) for name, cells in best.items()}
+    if found.ensemble is not None:
+        drawings["ensemble"] = partial(plots.ensemble, found.ensemble, found.settings.season_days)
+    if found.terrain:
+        wind = best["wind"][0] if "wind" in best else None
+        drawings["terrain"] = partial(plots.terrain_map, found.terrain, wind)
+    return drawings

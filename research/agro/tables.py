@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from fieldcast.pages.table import Table, label
+from fieldcast.pages.table import Table, label, number
 from fieldcast.pipeline.settings.agro import FarmOptions, Layer
 from fieldcast.research.agro.inputs import INPUTS
 from fieldcast.research.agro.join import Joined
@@ -13,7 +13,7 @@ _HEADERS = {"mae": "MAE", "rmse": "RMSE", "r2": "R²", "training_mean_mae": "tra
 
 
 def _number(value: float, decimals: int = 4) -> str:
-    return "-" if pd.isna(value) else f"{value:,.{decimals}f}"
+    return number(value, f",.{decimals}f")
 
 
 def terrain(site: Terrain) -> Table:

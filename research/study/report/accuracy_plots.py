@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from fieldcast.report.plots import COLOURS, FAINT, INK, canvas, legend
+from fieldcast.pages.plots import COLOURS, FAINT, INK, canvas, with_legend
 from fieldcast.research.study.report.styles import log_if_wide, model_styles
 from fieldcast.research.study.report.tidy import CLEAN
 from fieldcast.research.study.report.views import HorizonView
@@ -41,8 +41,7 @@ def ranking(view: HorizonView) -> Figure | None:
     axes.set_yticks(places, ranked.index)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.set(xlabel=f"skill against {view.reference}", ylim=(len(ranked) - 0.4, -0.6))
-    legend(figure, panels)
-    return figure
+    return with_legend(figure)
 
 
 def degradation(view: HorizonView) -> Figure | None:
@@ -70,8 +69,7 @@ def degradation(view: HorizonView) -> Figure | None:
         log_if_wide(column[0], "y", np.concatenate(values))
     for axes in panels:
         axes.set_visible(bool(axes.lines))
-    legend(figure, panels, columns=5)
-    return figure
+    return with_legend(figure, columns=5)
 
 
 def _label(axes: Any, training: str, fault: str) -> None:

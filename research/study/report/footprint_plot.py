@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from fieldcast.report.plots import FAINT, INK, canvas, legend
+from fieldcast.pages.plots import ALARM, FAINT, INK, canvas, with_legend
 from fieldcast.research.study.report.styles import log_if_wide, model_styles
 from fieldcast.research.study.report.views import HorizonView
 
 SIZES = {"flash_bytes": "flash of the model alone (B)", "ram_bytes": "RAM of the model alone (B)"}
-TOO_LARGE = "#c00000"
 
 
 def front(view: HorizonView) -> Figure | None:
@@ -41,8 +40,7 @@ def front(view: HorizonView) -> Figure | None:
             axes.set(title=board, xlabel=name)
         row[0].set_ylabel("relative error")
     log_if_wide(panels[0], "y", np.append(builds.error, 1))
-    legend(figure, panels, columns=5)
-    return figure
+    return with_legend(figure, columns=5)
 
 
 def _draw(axes: Any, builds: pd.DataFrame, size: str, styles: dict[str, dict[str, Any]]) -> None:
@@ -56,7 +54,7 @@ def _draw(axes: Any, builds: pd.DataFrame, size: str, styles: dict[str, dict[str
     for model, own in builds.groupby("model"):
         axes.plot(own[size], own.error, label=model, **styles[model] | {"linestyle": "none"})
     if len(too_large):
-        ring = {"markersize": 12, "fillstyle": "none", "color": TOO_LARGE}
+        ring = {"markersize": 12, "fillstyle": "none", "color": ALARM}
         axes.plot(too_large[size], too_large.error, "o", label="does not fit", **ring)
     for _, build in builds.iterrows():
         words = [build.backend] * (builds.backend.nunique() > 1) + [f"{build[size]:,.0f} B"] * (
@@ -69,7 +67,7 @@ def _draw(axes: Any, builds: pd.DataFrame, size: str, styles: dict[str, dict[str
             textcoords="offset points",
             ha="center",
             fontsize=7,
-            color=INK if build.fits else TOO_LARGE,
+            color=INK if build.fits else ALARM,
         )
     log_if_wide(axes, "x", builds[size].to_numpy())
     axes.margins(0.1, 0.12)

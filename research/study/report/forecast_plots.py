@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from fieldcast.report.plots import COLOURS, INK, legend
-from fieldcast.research.study.report.styles import panel_grid
+from fieldcast.pages.plots import COLOURS, INK, panel_grid, with_legend
 from fieldcast.research.study.report.tidy import answers, residuals
 from fieldcast.research.study.report.views import HorizonView
 from fieldcast.research.study.results import TargetForecasts
@@ -66,8 +65,7 @@ def residual_histograms(view: HorizonView) -> Figure | None:
         axes.set(title=label, xlabel=f"residual of {model}")
         axes.locator_params(nbins=4)
     panels[0].set_ylabel("share of forecasts")
-    legend(figure, panels)
-    return figure
+    return with_legend(figure)
 
 
 def importance(view: HorizonView) -> Figure | None:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from fieldcast.report.plots import canvas
+from fieldcast.pages.plots import canvas
 from fieldcast.research.study.report.tidy import CLEAN, normalised
 from fieldcast.research.study.report.views import HorizonView
 

@@ -1,13 +1,11 @@
-"""What the study's figures share: a look for each model, grids of panels and readable log axes."""
+"""What the study's figures share: a look for each model, and readable log axes."""
 
-from math import ceil
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from fieldcast.report.plots import COLOURS, INK, canvas, colour
+from fieldcast.pages.plots import COLOURS, INK, colour
 
 PERSISTENCE_STYLE = {"color": INK, "linestyle": "--", "marker": "."}
 _MARKERS = "os^DvP"
@@ -25,14 +23,6 @@ def model_styles(models: list[str]) -> dict[str, dict[str, Any]]:
         for at, model in enumerate(sorted(set(models) - {"persistence"}))
     }
     return styles | {"persistence": PERSISTENCE_STYLE}
-
-
-def panel_grid(count: int, columns: int, row_height: float) -> tuple[Figure, np.ndarray]:
-    columns = min(count, columns)
-    figure, panels = canvas(ceil(count / columns), columns, row_height)
-    for spare in panels[count:]:
-        spare.remove()
-    return figure, panels[:count]
 
 
 def log_if_wide(axes: Any, direction: str, values: np.ndarray) -> None:

@@ -4,7 +4,7 @@ from textwrap import shorten
 
 import pandas as pd
 
-from fieldcast.pages.table import Table, figure
+from fieldcast.pages.table import Table, figure, number, table_of
 from fieldcast.research.study.report.tidy import CLEAN, HOST_COSTS
 from fieldcast.research.study.report.views import ON_SCENARIO, HorizonView
 from fieldcast.research.study.results import BoardCost, CellResult
@@ -14,15 +14,7 @@ TERMINAL_ERRORS, TERMINAL_ERROR_WIDTH = 8, 90
 
 
 def _percent(share: float) -> str:
-    return "-" if pd.isna(share) else f"{share:+,.1%}"
-
-
-def _whole(value: float | None) -> str:
-    return "-" if pd.isna(value) else f"{value:,.0f}"
-
-
-def _figure(value: float) -> str:
-    return figure(None if pd.isna(value) else value)
+    return number(share, "+,.1%")
 
 
 def _interval(row: pd.Series) -> str:
@@ -56,27 +48,28 @@ def standings(view: HorizonView, costs: pd.DataFrame) -> Table:
     medians = host.groupby("model")[HOST_COSTS].median().astype(float)
     tie = bool(view.standings.tied_with_best.sum() > 1)
     rows = [
-        [
-            "-" if pd.isna(row["rank"]) else f"{row['rank']}{' (tie)' * (tie and row.tied_with_best)}",
-            model,
-            _percent(row.skill),
-            _interval(row),
-            _figure(medians.train_s[model]),
-            _whole(medians.predict_us[model]),
-            _figure(medians.peak_memory_bytes[model] / 1e6),
-        ]
+        {
+            "rank": "-"
+            if pd.isna(row["rank"])
+            else f"{row['rank']}{' (tie)' * (tie and row.tied_with_best)}",
+            "model": model,
+            "skill": _percent(row.skill),
+            "95% interval": _interval(row),
+            "training (s)": figure(medians.train_s[model]),
+            "forecast (µs)": number(medians.predict_us[model]),
+            "memory (MB)": figure(medians.peak_memory_bytes[model] / 1e6),
+        }
         for model, row in view.standings.iterrows()
     ]
-    headers = ["rank", "model", "skill", "95% interval", "training (s)", "forecast (µs)", "memory (MB)"]
-    return Table(f"Ranking on {view.baseline_name}, {view.ahead}", headers, rows, labels=2)
+    return table_of(f"Ranking on {view.baseline_name}, {view.ahead}", rows, labels=2)[0]
 
 
 def by_target(view: HorizonView, metric: str, name: str) -> Table:
     scores = view.at_baseline(view.scores)
     values = view.by_target(scores, metric).loc[view.standings.index]
-    rows = [[model, *map(_figure, row)] for model, row in values.iterrows()]
+    rows = [[model, *map(figure, row)] for model, row in values.iterrows()]
     if metric == "mae" and view.reference not in values.index:
-        rows.append([view.reference, *map(_figure, view.by_target(scores, "persistence_mae").mean())])
+        rows.append([view.reference, *map(figure, view.by_target(scores, "persistence_mae").mean())])
     return Table(f"{name} on {view.baseline_name}, {view.ahead}", ["model", *view.labels.values()], rows)
 
 
@@ -113,9 +106,9 @@ def boards(costs: list[BoardCost]) -> list[Table]:
                 [
                     *(cost.board, cost.model, cost.backend),
                     "yes" if cost.fits else "not built" if flash is None else "no",
-                    *map(_whole, (flash, ram)),
+                    *map(number, (flash, ram)),
                     "-" if step is None else f"{step:,.0f} {cost.step_unit}",
-                    _whole(cost.mismatches),
+                    number(cost.mismatches),
                 ]
             )
     headers = ["board", "model", "backend", "fits", "flash (B)", "RAM (B)", "step mean", "mismatches"]
@@ -131,21 +124,14 @@ def failures(table: pd.DataFrame, *, brief: bool) -> list[Table]:
     """The failed cells, gathered by model and error."""
     failed = table.dropna(subset="error")
     groups = list(failed.groupby(["model", "error"]))
-    title = f"Failed cells: {len(failed):,}"
-    if brief:
-        rows = [
-            [model, shorten(error, TERMINAL_ERROR_WIDTH, placeholder="..."), f"{len(group):,}"]
-            for (model, error), group in groups[:TERMINAL_ERRORS]
-        ]
-        rows += [["...", "The report lists the rest.", ""]] * (len(groups) > TERMINAL_ERRORS)
-        headers = ["model", "error", "cells"]
-    else:
-        rows = [
-            [model, _some(group.station), _some(group.scenario), error, f"{len(group):,}"]
-            for (model, error), group in groups
-        ]
-        headers = ["model", "stations", "scenarios", "error", "cells"]
-    return [Table(title, headers, rows, labels=len(headers) - 1)] if rows else []
+    rows = []
+    for (model, error), group in groups[: TERMINAL_ERRORS if brief else None]:
+        where = {} if brief else {"stations": _some(group.station), "scenarios": _some(group.scenario)}
+        told = shorten(error, TERMINAL_ERROR_WIDTH, placeholder="...") if brief else error
+        rows.append({"model": model, **where, "error": told, "cells": number(len(group))})
+    if len(rows) < len(groups):
+        rows.append({"model": "...", "error": "The report lists the rest.", "cells": ""})
+    return table_of(f"Failed cells: {len(failed):,}", rows, labels=2 if brief else 4)
 
 
 def model_notes(cells: list[CellResult]) -> list[Table]:

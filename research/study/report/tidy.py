@@ -81,10 +81,6 @@ def scenario_order(cell: Cell) -> tuple[bool, int, str, float, float, float, str
     return cell.scenario != CLEAN, place, kind, cell.missing, cell.noise, -cell.history, cell.scenario
 
 
-def target_label(name: str, unit: str) -> str:
-    return name.replace("_", " ") + (f" ({unit})" if unit else "")
-
-
 def normalised(values: pd.DataFrame) -> pd.DataFrame:
     """Each column from its least (0) to its greatest (1). A column of equal values is 0.5."""
     span = values.max() - values.min()

@@ -5,8 +5,9 @@ from functools import cached_property
 
 import pandas as pd
 
+from fieldcast.pages.table import with_unit
 from fieldcast.research.study.report.ranking import ALL_TARGETS
-from fieldcast.research.study.report.tidy import CLEAN, target_label
+from fieldcast.research.study.report.tidy import CLEAN
 from fieldcast.research.study.results import BoardCost, CellResult, StudyResults
 
 ON_CLEAN, ON_SCENARIO = "trained on clean", "trained on that scenario"
@@ -68,9 +69,7 @@ class HorizonView:
     def labels(self) -> dict[str, str]:
         """Of the targets, with their units."""
         targets = self.scores.drop_duplicates("target")
-        return {
-            name: target_label(name, unit) for name, unit in zip(targets.target, targets.unit, strict=True)
-        }
+        return {name: with_unit(name, unit) for name, unit in zip(targets.target, targets.unit, strict=True)}
 
     def trainings(self, frame: pd.DataFrame) -> dict[str, pd.DataFrame]:
         """The rows for each way of training that the grid has. The clean scenario belongs to both."""

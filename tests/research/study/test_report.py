@@ -9,9 +9,9 @@ from scipy.signal import lfilter
 from sklearn import metrics
 
 from fieldcast.forecaster.files.record import RECORD
+from fieldcast.pages.exports import as_latex
 from fieldcast.pages.table import Table
 from fieldcast.research.study.report import accuracy_plots, footprint_plot, heat_maps, write_study_report
-from fieldcast.research.study.report.exports import as_latex
 from fieldcast.research.study.report.ranking import ALL_TARGETS, rank_models
 from fieldcast.research.study.report.tidy import score_table
 from fieldcast.research.study.report.views import horizon_views
