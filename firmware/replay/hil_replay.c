@@ -1,4 +1,4 @@
-/* Steps the model over the host's readings and measures it (docs/internals/protocol.md). Little-endian cores only. */
+/* Measures the model on the host's readings (docs/internals/protocol.md). Little-endian cores only. */
 #include "hil_binding.h"
 #include "hil_frame.h"
 #include "hil_port.h"

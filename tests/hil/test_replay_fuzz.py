@@ -1,4 +1,4 @@
-"""The replay app on the host, under sanitizers, against the protocol as docs/internals/protocol.md gives it."""
+"""The replay app on the host, under sanitizers, against docs/internals/protocol.md."""
 
 import random
 import struct

@@ -1,4 +1,4 @@
-"""An XBee coordinator on a pty, and nodes' frames, written from docs/internals/radio.md without the gateway's code."""
+"""An XBee coordinator on a pty, and frames written from docs/internals/radio.md, not the gateway's code."""
 
 import os
 import queue

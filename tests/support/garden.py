@@ -20,7 +20,7 @@ def rule_of(**given):
 
 
 class Garden:
-    """The rule, with a valve that behaves as docs/internals/radio.md says, over a link that may lose frames."""
+    """The rule, with a valve that follows docs/internals/radio.md, over a link that may lose frames."""
 
     def __init__(self, store, clock):
         self.store, self.clock, self.loss, self.chance = store, clock, 0, random.Random(1)
