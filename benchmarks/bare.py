@@ -1,7 +1,5 @@
 """Measures a model alone on the emulated Mega: ours or a peer's, inside one and the same shim."""
 
-import shutil
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,12 +9,11 @@ import jinja2
 import numpy as np
 
 from fieldcast.codegen.backends import get_backend
-from fieldcast.codegen.library import write_sources
 from fieldcast.forecaster.ir.graph import Graph
 from fieldcast.hil.boards import get_board
-from fieldcast.hil.build.image import Firmware, build_firmware
-from fieldcast.hil.emulate.emulator import emulate
-from fieldcast.hil.replay import Replay, connect
+from fieldcast.hil.build.image import Firmware
+from fieldcast.hil.replay import Replay
+from fieldcast.pipeline.converted import replay_sources
 
 MEGA = get_board("mega2560")
 TEMPLATES = jinja2.Environment(
@@ -31,7 +28,6 @@ _EMLEARN_CALL = (
 class Measured:
     firmware: Firmware
     replay: Replay
-    state_bytes: int
 
     @property
     def cycles(self) -> float:
@@ -67,13 +63,5 @@ def _measure(model_source: str, rows: np.ndarray, headers: list[Path] | None = N
         f"src/{name}": TEMPLATES.get_template(f"{name}.j2").render(inputs=rows.shape[1], **shim)
         for name in ("bare.h", "bare.c")
     }
-    with tempfile.TemporaryDirectory() as scratch:
-        library = write_sources(
-            sources | {"src/model.c": model_source}, Path(scratch, "bare"), "bare", "A benchmark"
-        )
-        for header in headers or ():
-            shutil.copy(header, library / "src")
-        firmware = build_firmware(library, MEGA, Path(scratch, "build"))
-        with emulate(firmware) as port, connect(port, MEGA) as device:
-            replay = device.replay(np.arange(len(rows)), rows)
-            return Measured(firmware, replay, device.identity.state_bytes)
+    sources |= {f"src/{header.name}": header.read_text() for header in headers or ()}
+    return Measured(*replay_sources(sources | {"src/model.c": model_source}, "bare", MEGA, rows))

@@ -19,9 +19,7 @@ import fieldcast
 from benchmarks.targets import Target, clocks, show_targets
 from fieldcast.forecaster.frontend.channels import CHANNELS
 from fieldcast.forecaster.station_log import StationLog
-from fieldcast.hil.build.image import Firmware
-from fieldcast.hil.emulate.emulator import emulate
-from fieldcast.hil.replay import connect
+from fieldcast.hil.replay import replay_emulated
 from fieldcast.pages.table import Table
 from fieldcast.pages.terminal import show_table
 from fieldcast.research.study.meters import metered
@@ -199,11 +197,8 @@ def time_replay(year: Path) -> list[Target]:
     rows = dataset.blocks.replayed
     times, readings = dataset.times[rows], dataset.readings(SCENARIOS["clean"], 0)[rows]
 
-    def replay(firmware: Firmware) -> None:
-        with emulate(firmware) as port, connect(port, firmware.board) as device:
-            device.replay(times, readings)
-
-    cost = call_cost(partial(replay, fieldcast.build(bundle, board="mega2560", out=year / "replay")))
+    firmware = fieldcast.build(bundle, board="mega2560", out=year / "replay")
+    cost = call_cost(partial(replay_emulated, firmware, times, readings))
     print(f"Replaying {len(times):,} readings took {cost.wall_s:.2f} s, and {cost.cpu_s:.2f} s of CPU time.")
     return [Target("hgb on the Mega: readings replayed a second", len(times) / cost.wall_s, at_least=1500)]
 

@@ -1,14 +1,12 @@
 """The whole step, raw readings to forecasts: our compact models against the published ones."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from benchmarks.bare import MEGA, measure_graph
-from benchmarks.targets import BuildTarget
+from benchmarks.targets import Target
 from fieldcast.forecaster.bundle import Bundle
 from fieldcast.forecaster.frontend.cleaning import WARM_UP, clean
 from fieldcast.forecaster.ir.graph import Graph
@@ -20,7 +18,7 @@ from fieldcast.pipeline.measurement import Measurement
 from fieldcast.pipeline.progress import no_bar
 from fieldcast.pipeline.replay import measure
 from fieldcast.pipeline.settings.table import Settings
-from fieldcast.pipeline.target import BuildTarget as Build
+from fieldcast.pipeline.target import BuildTarget
 from fieldcast.trainer.dataset import Dataset
 from fieldcast.trainer.job import Job
 from fieldcast.trainer.models import published
@@ -35,10 +33,9 @@ def on_board(
     bundle: Bundle, backend: str, board: Board, dataset: Dataset, scenarios: Sequence[str] = ("clean",)
 ) -> tuple[list[Measurement], int]:
     """The replays of the test block, and the worst step of those and of the stress replay."""
-    build, settings = Build(backend, board, "auto", "fieldcast"), Settings(scenario=scenarios)
-    with tempfile.TemporaryDirectory() as scratch:
-        firmware = build.build(bundle, Path(scratch))
-        runs = list(measure(bundle, build, firmware, dataset, settings, no_bar))
+    target = BuildTarget(backend, board, "auto", "fieldcast")
+    with target.trial_build(bundle) as firmware:
+        runs = list(measure(bundle, target, firmware, dataset, Settings(scenario=scenarios), no_bar))
         stressed = worst_case(firmware, bundle.forecaster.front_end)[-1]
     return runs, int(max(stressed, *(run.replay.step_counts.max() for run in runs)))
 
@@ -58,11 +55,11 @@ def _published_pipeline(bundle: Bundle, dataset: Dataset) -> tuple[float, int, i
         :PUBLISHED_STEPS
     ]
     run = measure_graph(graph, "m2cgen", "auto", components, window=WARM_UP)
-    ram = run.firmware.static_ram_bytes + run.state_bytes + run.replay.stack_bytes
+    ram = run.replay.ram_bytes(run.firmware)
     return float(run.replay.step_counts[WARM_UP:].mean()), run.firmware.flash_bytes, ram
 
 
-def benchmark(dataset: Dataset) -> list[BuildTarget]:
+def benchmark(dataset: Dataset) -> list[Target]:
     bundles = {name: fit_bundle(Job(dataset), name) for name in ("paper-ridge", "paper-hgb", "ridge", "hgb")}
     builds = [
         ("paper-ridge", "m2cgen", MEGA),
@@ -100,28 +97,28 @@ def benchmark(dataset: Dataset) -> list[BuildTarget]:
 
     ridge_ratios = _error_ratios(ridge, baseline)
     return [
-        BuildTarget("mismatches", sum(len(run.wrong_steps) for run, _ in runs), at_most=0),
-        BuildTarget(
+        Target("mismatches", sum(len(run.wrong_steps) for run, _ in runs), at_most=0),
+        Target(
             "ridge: fewer cycles than paper-ridge by m2cgen, worst", baseline_worst / ridge_worst, at_least=25
         ),
-        BuildTarget(
+        Target(
             "ridge: fewer cycles than the published pipeline, mean",
             plain_cycles / ridge.replay.step_counts.mean(),
             50,
         ),
-        BuildTarget(
+        Target(
             "ridge: less flash than the smaller of those",
             min(plain_flash, baseline.firmware.flash_bytes) / ridge.firmware.flash_bytes,
             6,
         ),
-        BuildTarget("ridge: RAM (B)", ridge.ram_bytes, at_most=600),
+        Target("ridge: RAM (B)", ridge.ram_bytes, at_most=600),
         *(
-            BuildTarget(f"ridge: MAE over paper-ridge's, {name}", ratio, at_most=1.02)
+            Target(f"ridge: MAE over paper-ridge's, {name}", ratio, at_most=1.02)
             for name, ratio in ridge_ratios.items()
             if name in _RIDGE_CHANNELS
         ),
         *(
-            BuildTarget(f"hgb on the Uno: MAE over paper-hgb's, {name}", ratio, at_most=1)
+            Target(f"hgb on the Uno: MAE over paper-hgb's, {name}", ratio, at_most=1)
             for name, ratio in _error_ratios(hgb, paper_hgb).items()
         ),
     ]

@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,10 @@ from numpy.typing import NDArray
 
 from fieldcast.forecaster.errors import InputError
 from fieldcast.hil.boards import Board
+from fieldcast.hil.build.image import Firmware
+from fieldcast.hil.emulate.emulator import emulate
+from fieldcast.hil.build.image import Firmware
+from fieldcast.hil.emulate.emulator import emulate
 from fieldcast.hil.frames import PROTOCOL_VERSION, FrameKind
 from fieldcast.hil.link import Link, open_port
 
@@ -42,8 +46,16 @@ class Replay:
     step_counts: NDArray[np.int64]
     model_counts: NDArray[np.int64]  # The model alone, timed after the steps in `model_steps`.
     model_steps: NDArray[np.int64]
+    state_bytes: int
+    state_bytes: int
     stack_bytes: int
     model_stack_bytes: int
+
+    def ram_bytes(self, firmware: Firmware) -> int:
+        return firmware.static_ram_bytes + self.state_bytes + self.stack_bytes
+
+    def ram_bytes(self, firmware: Firmware) -> int:
+        return firmware.static_ram_bytes + self.state_bytes + self.stack_bytes
 
 
 class Device:
@@ -111,6 +123,8 @@ class Device:
             step_counts=answers["count"].astype(np.int64),
             model_counts=meters["model_count"].astype(np.int64),
             model_steps=np.array(model_steps, np.int64),
+            state_bytes=self.identity.state_bytes,
+            state_bytes=self.identity.state_bytes,
             stack_bytes=int(meters["step_stack"].max(initial=0)),
             model_stack_bytes=int(meters["model_stack"].max(initial=0)),
         )
@@ -137,3 +151,27 @@ def connect(port: str, board: Board, timeout_s: float = 8.0) -> Iterator[Device]
         # Opening the port resets an Arduino. Bytes sent before its bootloader has left would keep it there.
         announced = link.await_ready(min(board.boot_s, timeout_s))
         yield Device(link, board, announced or link.request(FrameKind.HELLO))
+
+
+@contextmanager
+def running(firmware: Firmware, port: str | None = None) -> Iterator[Device]:
+    """The board on `port`, which must hold the firmware already, or else an emulated one."""
+    with nullcontext(port) if port else emulate(firmware) as line, connect(line, firmware.board) as device:
+        yield device
+
+
+def replay_emulated(firmware: Firmware, times: NDArray[np.integer], readings: NDArray[np.integer]) -> Replay:
+    with running(firmware) as device:
+        return device.replay(times, readings)
+
+
+@contextmanager
+def running(firmware: Firmware, port: str | None = None) -> Iterator[Device]:
+    """The board on `port`, which must hold the firmware already, or else an emulated one."""
+    with nullcontext(port) if port else emulate(firmware) as line, connect(line, firmware.board) as device:
+        yield device
+
+
+def replay_emulated(firmware: Firmware, times: NDArray[np.integer], readings: NDArray[np.integer]) -> Replay:
+    with running(firmware) as device:
+        return device.replay(times, readings)

@@ -1,9 +1,7 @@
 """Budgets: reading them from the settings, and holding a real image to them."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -14,36 +12,30 @@ from fieldcast.forecaster.frontend.front_end import FrontEnd, components_of
 from fieldcast.forecaster.frontend.timeline import MAX_BRIDGED
 from fieldcast.hil.boards import Board
 from fieldcast.hil.build.image import Firmware
-from fieldcast.hil.emulate.emulator import emulate
-from fieldcast.hil.replay import connect
+from fieldcast.hil.replay import replay_emulated
 from fieldcast.pipeline.settings.table import Settings
 from fieldcast.pipeline.target import BuildTarget
 
 # Without a limit, the rest of the board is left to the sketch.
 DEFAULT_FLASH_SHARE, DEFAULT_RAM_SHARE = 0.75, 0.5
-_STRESS_NOISE = (
-    0,
-    4,
-    15,
-    40,
-    80,
-    160,
-    2000,
-)  # counts at a monitor's own scale: through every tier, to spikes
+# Counts at a monitor's own scale: through every tier, to spikes.
+_STRESS_NOISE = (0, 4, 15, 40, 80, 160, 2000)
 _STRESS_RUN = 200
 
 
+def _share_of(board: Board, flash: float = 1, ram: float = 1) -> Budget:
+    sizes = int(flash * board.flash_bytes), int(ram * board.ram_bytes)
+    return Budget(board.name, board.twin or board.name, board.step_unit, *sizes)
+
+
 def search_budget(board: Board, settings: Settings) -> Budget:
-    flash, ram = int(DEFAULT_FLASH_SHARE * board.flash_bytes), int(DEFAULT_RAM_SHARE * board.ram_bytes)
-    return _overridden(
-        Budget(board.name, board.twin or board.name, board.step_unit, flash, ram), board, settings
-    )
+    return _overridden(_share_of(board, DEFAULT_FLASH_SHARE, DEFAULT_RAM_SHARE), board, settings)
 
 
 def budget_for(target: BuildTarget, settings: Settings, bundle: Bundle) -> Budget:
     """The settings' limits, over those that the bundle was searched for, over the board's own."""
     board, search = target.board, bundle.training.search
-    whole = Budget(board.name, board.twin or board.name, board.step_unit, board.flash_bytes, board.ram_bytes)
+    whole = _share_of(board)
     searched = search.budgets if search and target.backend == "fixed" else ()
     return _overridden(next((each for each in searched if each.board == board.name), whole), board, settings)
 
@@ -77,10 +69,8 @@ def worst_case(firmware: Firmware, front_end: FrontEnd) -> tuple[int, int, int]:
     """Flash, RAM and the dearest step under stress. Without an emulator, the last two wait for a replay."""
     if not firmware.board.emulated:
         return firmware.flash_bytes, firmware.static_ram_bytes, 0
-    with emulate(firmware) as port, connect(port, firmware.board) as device:
-        replay = device.replay(*stress(front_end))
-    ram = firmware.static_ram_bytes + device.identity.state_bytes + replay.stack_bytes
-    return firmware.flash_bytes, ram, int(replay.step_counts.max())
+    replay = replay_emulated(firmware, *stress(front_end))
+    return firmware.flash_bytes, replay.ram_bytes(firmware), int(replay.step_counts.max())
 
 
 def confirmed(bundle: Bundle, targets: Sequence[BuildTarget], settings: Settings) -> Bundle:
@@ -104,7 +94,7 @@ def confirmed(bundle: Bundle, targets: Sequence[BuildTarget], settings: Settings
 
 
 def _miss(bundle: Bundle, target: BuildTarget, settings: Settings) -> str:
-    with tempfile.TemporaryDirectory(prefix="fieldcast-") as scratch:
-        used = worst_case(target.build(bundle, Path(scratch)), bundle.forecaster.front_end)
+    with target.trial_build(bundle) as firmware:
+        used = worst_case(firmware, bundle.forecaster.front_end)
     over = budget_for(target, settings, bundle).overruns(*used)
     return f"{' and '.join(over)} on {target.board.name}" if over else ""

@@ -16,8 +16,7 @@ from fieldcast.forecaster.ir.kernel import Kernel
 from fieldcast.forecaster.plain import PlainModel
 from fieldcast.hil.boards import BOARDS, Board, get_board
 from fieldcast.hil.build.image import Firmware, build_firmware
-from fieldcast.hil.emulate.emulator import emulate
-from fieldcast.hil.replay import Replay, connect
+from fieldcast.hil.replay import Replay, replay_emulated
 from fieldcast.trainer.importers.estimators import least_bytes, lower_estimator
 
 MAX_SAMPLE_ROWS, MEASURED_ROWS = 20_000, 300
@@ -132,17 +131,20 @@ def replay_floats(
     sources: dict[str, str], prefix: str, board: Board, rows: np.ndarray
 ) -> tuple[Firmware, Replay]:
     """Runs a library with the interface of a converted model."""
+    words = np.ascontiguousarray(rows, np.float32).view(np.int16)
+    return replay_sources(sources | harness_sources(prefix), HARNESS, board, words)
+
+
+def replay_sources(
+    sources: dict[str, str], prefix: str, board: Board, rows: np.ndarray
+) -> tuple[Firmware, Replay]:
+    """Builds a library that is only measured, and replays the rows through it on the emulator."""
     if not board.emulated:
         raise InputError(f"{board.name} has no emulator. Measure on {board.twin}, which has the same core.")
     with tempfile.TemporaryDirectory(prefix="fieldcast-") as scratch:
-        library = write_sources(
-            sources | harness_sources(prefix), Path(scratch, HARNESS), HARNESS, "A measurement"
-        )
+        library = write_sources(sources, Path(scratch, prefix), prefix, "A measurement")
         firmware = build_firmware(library, board, Path(scratch, "build"))
-        with emulate(firmware) as port, connect(port, board) as device:
-            return firmware, device.replay(
-                np.arange(len(rows)), np.ascontiguousarray(rows, np.float32).view(np.int16)
-            )
+        return firmware, replay_emulated(firmware, np.arange(len(rows)), rows)
 
 
 def cost_of(firmware: Firmware, replay: Replay, mismatches: int | None = None) -> Cost:

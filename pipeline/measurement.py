@@ -27,7 +27,6 @@ class Measurement:
     firmware: "Firmware"
     replay: "Replay"
     emulated: bool
-    state_bytes: int
     wrong_steps: np.ndarray
     budget: Budget
     tiers: dict[str, np.ndarray]  # per step, for each channel that switches
@@ -47,7 +46,7 @@ class Measurement:
 
     @property
     def ram_bytes(self) -> int:
-        return self.firmware.static_ram_bytes + self.state_bytes + self.replay.stack_bytes
+        return self.replay.ram_bytes(self.firmware)
 
     @cached_property
     def scores(self) -> list["Score"]:
@@ -102,7 +101,7 @@ class Measurement:
             "flash_bytes": firmware.flash_bytes,
             "ram_bytes": self.ram_bytes,
             "static_ram_bytes": firmware.static_ram_bytes,
-            "state_bytes": self.state_bytes,
+            "state_bytes": replay.state_bytes,
             "stack_bytes": replay.stack_bytes,
             "image_flash_bytes": firmware.image_flash_bytes,
             "image_ram_bytes": firmware.image_ram_bytes,

@@ -1,7 +1,6 @@
 """The replay stage: degraded readings go to a board, and its answers are checked, timed and scored."""
 
 from collections.abc import Iterator
-from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -10,8 +9,7 @@ from fieldcast.codegen.backends import get_backend
 from fieldcast.forecaster.bundle import Bundle
 from fieldcast.forecaster.forecaster import Forecaster
 from fieldcast.hil.build.image import Firmware
-from fieldcast.hil.emulate.emulator import emulate
-from fieldcast.hil.replay import connect
+from fieldcast.hil.replay import running
 from fieldcast.pipeline.budget import budget_for
 from fieldcast.pipeline.measurement import Measurement
 from fieldcast.pipeline.progress import StartBar
@@ -35,7 +33,7 @@ def measure(
     model, rows, port = bundle.forecaster, dataset.blocks.replayed, settings.port
     times = dataset.times[rows]
     advance = bar(f"Replay {target.name(bundle)}", len(times) * len(settings.scenario))
-    with nullcontext(port) if port else emulate(firmware) as line, connect(line, target.board) as device:
+    with running(firmware, port) as device:
         device.require_model(bundle.model_hash(target.backend, target.layout))
         for scenario in map(parse_scenario, settings.scenario):
             readings = dataset.readings(scenario, settings.seed)[rows]
@@ -50,7 +48,6 @@ def measure(
                 firmware,
                 replay,
                 emulated=not port,
-                state_bytes=device.identity.state_bytes,
                 wrong_steps=np.flatnonzero(wrong),
                 budget=budget_for(target, settings, bundle),
                 tiers=tiers,

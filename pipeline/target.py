@@ -1,6 +1,8 @@
 """The firmware stage: a bundle, exported and built for a board."""
 
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -43,6 +45,12 @@ class BuildTarget:
                 bundle, Path(scratch) / self.prefix, self.backend, self.layout, self.prefix
             )
             return build_firmware(library, self.board, out)
+
+    @contextmanager
+    def trial_build(self, bundle: Bundle) -> Iterator[Firmware]:
+        """An image that is only measured, and then deleted."""
+        with tempfile.TemporaryDirectory(prefix="fieldcast-") as scratch:
+            yield self.build(bundle, Path(scratch))
 
 
 def targets_of(settings: Settings) -> list[BuildTarget]:

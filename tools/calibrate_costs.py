@@ -5,7 +5,6 @@ board. The weights are non-negative least squares of the relative error, raised 
 """
 
 import json
-import tempfile
 from collections import Counter
 from pathlib import Path
 
@@ -67,8 +66,7 @@ def measure(bundle: Bundle, board: str, layout: str) -> tuple[int, int, int] | N
     graph = bundle.forecaster.integer_graph
     if board == "uno" and graph.tree_nodes > {"speed": 1800, "size": 4000}[layout]:
         return None
-    with tempfile.TemporaryDirectory() as scratch:
-        firmware = BuildTarget("fixed", BOARDS[board], layout, "fieldcast").build(bundle, Path(scratch))
+    with BuildTarget("fixed", BOARDS[board], layout, "fieldcast").trial_build(bundle) as firmware:
         return worst_case(firmware, bundle.forecaster.front_end)
 
 

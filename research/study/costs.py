@@ -1,8 +1,6 @@
 """What a study's model costs on a board: alone and, if it is a whole forecaster, as a node needs it."""
 
-import tempfile
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -54,12 +52,11 @@ def _of_bundle(blank: BoardCost, bundle: Bundle, fold: Fold) -> BoardCost:
     start = slice(test.start, min(test.start + REPLAYED_ROWS, test.stop))
     dataset = replace(dataset, blocks=replace(dataset.blocks, test=start))
     target = BuildTarget(blank.backend, board, settings.layout, settings.prefix)
-    with tempfile.TemporaryDirectory(prefix="fieldcast-") as scratch:
-        try:
-            firmware = target.build(bundle, Path(scratch) / "firmware")
-        except TooLargeError as error:
-            return replace(blank, node_flash_bytes=error.flash_bytes, note=str(error))
-        (measured,) = measure(bundle, target, firmware, dataset, settings, no_bar)
+    try:
+        with target.trial_build(bundle) as firmware:
+            (measured,) = measure(bundle, target, firmware, dataset, settings, no_bar)
+    except TooLargeError as error:
+        return replace(blank, node_flash_bytes=error.flash_bytes, note=str(error))
     return replace(
         blank,
         fits=True,

@@ -7,8 +7,7 @@ import numpy as np
 
 from fieldcast.hil.boards import get_board
 from fieldcast.hil.build.image import build_firmware
-from fieldcast.hil.emulate.emulator import emulate
-from fieldcast.hil.replay import connect
+from fieldcast.hil.replay import replay_emulated
 
 STRICT = ("-Wall", "-Wextra", "-Wconversion", "-Werror")
 SANITIZED = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
@@ -49,8 +48,7 @@ class HostNode:
 
 def on_board(library, board, times, readings):
     firmware = build_firmware(library, get_board(board), library.parent / f"{library.name}-{board}")
-    with emulate(firmware) as port, connect(port, firmware.board) as device:
-        replay = device.replay(times, readings)
+    replay = replay_emulated(firmware, times, readings)
     return firmware, (replay.values, replay.status, replay.events)
 
 
