@@ -8,12 +8,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from fieldcast.forecaster.errors import InputError, MissingToolError
 from fieldcast.forecaster.files.folder import write_text
 from fieldcast.gateway.settings import GatewaySettings
-from fieldcast.pipeline.settings.table import CONFIG_FILE, read_config
+from fieldcast.pipeline.settings.loader import read_config, validated
+from fieldcast.pipeline.settings.table import CONFIG_FILE
 
 _EXTRA = ("digi", "flask", "paho", "waitress")
 _FLAGS = {
@@ -52,7 +51,8 @@ def main(
     node: str | None = None,
     **given: Any,
 ) -> int:
-    settings = read_settings(config, given)
+    filed = {} if config is None else read_config(GatewaySettings, config, "gateway")
+    settings = validated(GatewaySettings, filed | given, "gateway")
     if node and not export:
         raise InputError("--node goes with --export.")
     for mode, is_chosen in {"demo": demo, "export": export, "converter": converter}.items():
@@ -74,28 +74,6 @@ def main(
     else:
         _serve(settings)
     return 0
-
-
-def read_settings(config: str | None, given: dict[str, Any]) -> GatewaySettings:
-    """The flags over the file's `[gateway]` table, whose paths are relative to the file."""
-    if config is None:
-        return _validated(given, "")
-    filed = _validated(read_config(Path(config)).get("gateway", {}), f"{config}: ")
-    paths = {
-        name: Path(config).parent / path for name in ("database", "bundle") if (path := getattr(filed, name))
-    }
-    values = filed.model_dump(exclude_unset=True) | paths
-    return _validated(values | given, "")
-
-
-def _validated(values: Any, origin: str) -> GatewaySettings:
-    try:
-        return GatewaySettings.model_validate(values)
-    except ValidationError as error:
-        fault = error.errors()[0]  # without its input, which may be a secret
-        name = ".".join(map(str, ("gateway", *fault["loc"])))
-        problem = "there is no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
-        raise InputError(f"{origin}{name}: {problem.removeprefix('Value error, ')}.") from None
 
 
 def _write_converter(settings: GatewaySettings, target: Path) -> None:

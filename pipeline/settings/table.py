@@ -1,20 +1,19 @@
 """Every setting, once. Each is a flag, a key of fieldcast.toml and a keyword in Python."""
 
 import re
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import time
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PrivateAttr, ValidationError
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PrivateAttr
 
 from fieldcast.forecaster.errors import InputError
 from fieldcast.hil.boards import BOARDS, Board
 from fieldcast.pipeline.settings.agro import FarmOptions
+from fieldcast.pipeline.settings.loader import read_config, validated
 from fieldcast.pipeline.settings.presets import PRESETS
-from fieldcast.reader.options import ReadOptions
-from fieldcast.reader.options import listed as _listed
+from fieldcast.reader.options import ReadOptions, listed
 
 CONFIG_FILE = "fieldcast.toml"
 NO_BOARD = "none"
@@ -52,8 +51,8 @@ def _preset(name: str) -> str:
 
 
 Size = Annotated[Annotated[int, Field(gt=0)] | None, BeforeValidator(_bytes)]
-Paths = Annotated[tuple[Path, ...], BeforeValidator(_listed)]
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed), AfterValidator(_distinct)]
+Paths = Annotated[tuple[Path, ...], BeforeValidator(listed)]
+Names = Annotated[tuple[str, ...], BeforeValidator(listed), AfterValidator(_distinct)]
 
 
 class Settings(FarmOptions):
@@ -191,17 +190,9 @@ class Settings(FarmOptions):
 
 
 READING = tuple(ReadOptions.model_fields)
-TRAINING: tuple[str, ...] = (
-    "model",
-    "horizon",
-    "channel",
-    "limits",
-    "rain_day_start",
-    "train_on",
-    "train_site",
-    "history",
-)
-TRAINING += ("refit", "seed", "clock", "with_lstm")
+_CHANNELS = ("horizon", "channel", "limits", "rain_day_start")
+_FITTING = ("train_on", "train_site", "history", "refit", "seed", "clock", "with_lstm")
+TRAINING = ("model", *_CHANNELS, *_FITTING)
 _COST_LIMITS = ("max_flash", "max_ram", "max_latency")
 BUDGET = ("board", *_COST_LIMITS)
 EXPORTING = ("backend", "layout", "prefix")
@@ -231,23 +222,13 @@ def gather(command: str, given: Mapping[str, Any], config: str | Path | None = N
         raise InputError(
             f"{command} has no setting {unknown[0]!r}. It takes: {', '.join(ACCEPTED[command])}."
         )
-    merged: dict[str, Any] = {}
-    if config:
-        filed = _validated(read_config(Path(config)), f"{config}: ")
-        paths = {
-            name: [Path(config).parent / path for path in getattr(filed, name)]
-            for name in ("data", "train_site", "site")
-        }
-        merged = filed.model_dump(exclude_unset=True) | paths
-        if filed.baseline:
-            merged["baseline"] = Path(config).parent / filed.baseline
-        merged["layer"] = {name: Path(config).parent / path for name, path in filed.layer.items()}
+    merged = read_config(Settings, config) if config else {}
     if command == "study":
         merged = _with_preset(merged, given)
     for name, value in given.items():
         table = merged.setdefault("log", {}) if name in READING else merged
         table[name] = {**table.get(name, {}), **value} if isinstance(value, dict) else value
-    settings = _validated(merged, "")
+    settings = validated(Settings, merged)
     settings._asked = frozenset(_changed(settings, given))
     _refuse_idle(command, settings)
     return settings
@@ -298,26 +279,7 @@ def _refuse_idle(command: str, settings: Settings) -> None:
 
 def _with_preset(filed: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """A preset lies under the file's settings, unless it is a flag: flags win over the file."""
-    preset = PRESETS[_validated({"preset": given.get("preset", filed.get("preset", "quick"))}, "").preset]
+    name = given.get("preset", filed.get("preset", "quick"))
+    preset = PRESETS[validated(Settings, {"preset": name}).preset]
     under, over = (filed, preset) if "preset" in given else (preset, filed)
     return under | over | {"log": under.get("log", {}) | over.get("log", {})}
-
-
-def read_config(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except ValueError as error:
-        raise InputError(f"{path} is not TOML in UTF-8: {error}") from error
-
-
-def _validated(values: dict[str, Any], origin: str) -> Settings:
-    try:
-        return Settings.model_validate(values)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        name = ".".join(str(part) for part in fault["loc"])
-        if fault["type"] == "extra_forbidden":
-            raise InputError(f"{origin}there is no setting {name!r}.") from error
-        raise InputError(f"{origin}{name} cannot be {fault['input']!r}. {fault['msg']}.") from error
