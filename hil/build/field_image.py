@@ -1,22 +1,18 @@
 """Builds the firmware of a sensor node or a valve node."""
 
 import re
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-
-import jinja2
 
 from fieldcast.forecaster.errors import InputError, MissingToolError, TooLargeError
 from fieldcast.hil.boards import Board
 from fieldcast.hil.build.field_parts import FIELD_PORTS, FieldPort, Sensor
 from fieldcast.hil.build.footprint import elf_footprint
-from fieldcast.hil.build.image import Firmware, build_failure, publish
-from fieldcast.hil.build.pio import run_platformio
-from fieldcast.hil.build.project import CONFIG, SOURCES, copy_sources, library_hash
+from fieldcast.hil.build.image import ELF, Firmware, build_failure, build_project, compile_project
+from fieldcast.hil.build.project import SOURCES, FieldApp, render_config
 from fieldcast.hil.doctor import BUILD, require_tools
-from fieldcast.hil.paths import ARDUINO_CORE, FIRMWARE_SOURCES, cache_folder
+from fieldcast.hil.paths import cache_folder
 
 _STACK_BYTES = 1200  # the largest forecaster's work area, a frame and the interrupts
 
@@ -35,12 +31,14 @@ def _with_absent_libraries(board: Board, libraries: Sequence[str]) -> Board:
     return replace(board, stock=replace(board.stock, options=absent)) if absent and board.stock else board
 
 
-def _merged(*lines: str) -> dict[str, str]:
-    """platformio.ini takes each option only once."""
+def _with_one_environment(board: Board, port: FieldPort) -> Board:
+    """The offline one, or the stock one with the port's options. platformio.ini takes each only once."""
+    if board.emulated or board.stock is None:
+        return replace(board, stock=None)
     options: dict[str, str] = {}
-    for name, value in (line.split(" = ", 1) for line in lines):
-        options[name] = f"{options.get(name, '')} {value}".strip()
-    return options
+    for name, value in (line.split(" = ", 1) for line in (*board.stock.options, *port.options)):
+        options[name] = f"{options.get(name, f'{name} =')} {value}"
+    return replace(board, stock=replace(board.stock, options=tuple(options.values())))
 
 
 def build_field_app(
@@ -59,32 +57,18 @@ def build_field_app(
             "The first build downloads its toolchain and the sensors' libraries, and there is no network. "
             "--board mega2560 --sensor replay builds for the emulator without one."
         ) from error
-    template = (FIRMWARE_SOURCES / "field" / f"{CONFIG}.j2").read_text(encoding="utf-8")
     own = {f"measure_{sensor.channels[0]}": sensor.source for sensor in sensors if sensor.source}
     adapters = [*(sensor.adapter for sensor in sensors if sensor.adapter), *own]
-    config = jinja2.Template(template, trim_blocks=True).render(
-        app=app,
-        board=toolchain,
-        port=port,
-        options=_merged(
-            *(board.stock.options if board.stock and not toolchain.emulated else ()), *port.options
-        ),
-        adapters=adapters,
-        libraries=libraries,
-        model_hash=library_hash(library) if library else None,
-        arduino_core=ARDUINO_CORE,
-    )
-    with tempfile.TemporaryDirectory(prefix="fieldcast-") as folder:
-        project = Path(folder)
-        copy_sources(library, project)
+    field = FieldApp(app, port.folder, adapters, libraries)
+    config = render_config(_with_one_environment(toolchain, port), library, field=field)
+
+    def build(project: Path) -> dict[str, int]:
         (project / SOURCES / "field" / "field_settings.h").write_text(settings, encoding="utf-8")
         # Among the app's sources, where PlatformIO looks for includes such as Wire.h.
         for name, source in own.items():
             (project / SOURCES / "field" / "sensors" / f"{name}.cpp").write_bytes(source)
-        (project / CONFIG).write_text(config, encoding="utf-8")
-        run = run_platformio(project, toolchain)
-        elf = project / ".pio" / "build" / board.name / "firmware.elf"
-        image = elf_footprint(elf) if elf.is_file() else None
+        run, built = compile_project(project, toolchain, config)
+        image = elf_footprint(built / ELF) if (built / ELF).is_file() else None
         if image and (
             image.flash_bytes > board.flash_bytes or image.ram_bytes + _STACK_BYTES > board.ram_bytes
         ):
@@ -94,10 +78,6 @@ def build_field_app(
             )
         if run.returncode != 0 or image is None:
             raise build_failure(run.stdout, board)
-        return publish(
-            project,
-            library,
-            board,
-            out,
-            {"image_flash_bytes": image.flash_bytes, "image_ram_bytes": image.ram_bytes},
-        )
+        return {"image_flash_bytes": image.flash_bytes, "image_ram_bytes": image.ram_bytes}
+
+    return build_project(library, board, out, build)

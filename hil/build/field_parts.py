@@ -60,7 +60,7 @@ class FieldPort:
     folder: str  # in firmware/field
     max_awake_ms: int
     power: Power
-    options: tuple[str, ...] = ()  # further lines of platformio.ini
+    options: tuple[str, ...] = ()  # further lines for the board's stock environment
     apps: tuple[str, ...] = ("node", "valve")
 
 

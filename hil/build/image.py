@@ -3,7 +3,9 @@
 import json
 import re
 import shutil
+import subprocess
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,11 +22,11 @@ from fieldcast.hil.build.project import (
     copy_sources,
     library_prefix,
     needs_tflite_micro,
-    write_config,
+    render_config,
 )
 from fieldcast.hil.doctor import BUILD, require_tools
 
-_ELF, _HEX, _RECORD = "firmware.elf", "firmware.hex", "firmware.json"
+ELF, _HEX, _RECORD = "firmware.elf", "firmware.hex", "firmware.json"
 _OWNER = "build"
 _ENTRY_POINTS = ("init", "step", "seal", "resume")
 # The replay app's own frames beneath a step, and the stack meter's guard.
@@ -51,7 +53,6 @@ class Firmware:
 
 
 def build_firmware(library: Path, board: Board, out: Path) -> Firmware:
-    """Leaves a PlatformIO project and its image in `out`, which is not touched unless the build succeeds."""
     prefix = library_prefix(library)
     if needs_tflite_micro(library) and not board.tflite_micro:
         able = ", ".join(name for name, other in BOARDS.items() if other.tflite_micro)
@@ -60,11 +61,7 @@ def build_firmware(library: Path, board: Board, out: Path) -> Firmware:
             f"Use --backend fixed, or one of these boards: {able}."
         )
     require_tools(board, BUILD)
-    check_buildable(out)
-    with tempfile.TemporaryDirectory(prefix="fieldcast-") as folder:
-        project = Path(folder)
-        copy_sources(library, project)
-        return publish(project, library, board, out, _compile(project, prefix, board))
+    return build_project(library, board, out, lambda project: _measure(project, prefix, board))
 
 
 def check_buildable(out: Path) -> None:
@@ -72,27 +69,38 @@ def check_buildable(out: Path) -> None:
     check_writable(out, CONFIG, _RECORD, owner=_OWNER)
 
 
-def publish(project: Path, library: Path | None, board: Board, out: Path, sizes: dict[str, int]) -> Firmware:
-    """Moves a finished build to `out`."""
-    for name in _images(board):
-        (project / ".pio" / "build" / board.name / name).replace(project / name)
-    (project / _RECORD).write_text(json.dumps({"board": board.name, "sizes": sizes}, indent=2) + "\n")
-    _move(project, library, board, out)
-    return _describe(out, board, sizes)
+def build_project(
+    library: Path | None, board: Board, out: Path, build: Callable[[Path], dict[str, int]]
+) -> Firmware:
+    """Leaves a PlatformIO project and its image in `out`, which is not touched unless `build` gives sizes."""
+    check_buildable(out)
+    images = (ELF, _HEX) if board.emulated else (ELF,)
+    names = [CONFIG, SOURCES, LIBRARY, *images, _RECORD]
+    if library and library.resolve() == (out / LIBRARY).resolve():
+        names.remove(LIBRARY)
+    with tempfile.TemporaryDirectory(prefix="fieldcast-") as folder:
+        project = Path(folder)
+        copy_sources(library, project)
+        sizes = build(project)
+        for name in images:
+            (project / ".pio" / "build" / board.name / name).replace(project / name)
+        (project / _RECORD).write_text(json.dumps({"board": board.name, "sizes": sizes}, indent=2) + "\n")
+        with writing_folder(out, _OWNER) as draft:
+            for name in names:
+                shutil.move(project / name, draft / name)
+    return Firmware(board, out.absolute() / ELF, out.absolute() / _HEX, **sizes)
 
 
-def _images(board: Board) -> tuple[str, ...]:
-    return (_ELF, _HEX) if board.emulated else (_ELF,)
+def compile_project(
+    project: Path, board: Board, config: str
+) -> tuple[subprocess.CompletedProcess[str], Path]:
+    """PlatformIO's run, and the folder of what it made."""
+    (project / CONFIG).write_text(config, encoding="utf-8")
+    return run_platformio(project, board), project / ".pio" / "build" / board.name
 
 
-def _describe(out: Path, board: Board, sizes: dict[str, int]) -> Firmware:
-    return Firmware(board, out.absolute() / _ELF, out.absolute() / _HEX, **sizes)
-
-
-def _compile(project: Path, prefix: str, board: Board, max_batch: int = MAX_BATCH) -> dict[str, int]:
-    write_config(project, board, max_batch)
-    run = run_platformio(project, board)
-    built = project / ".pio" / "build" / board.name
+def _measure(project: Path, prefix: str, board: Board, max_batch: int = MAX_BATCH) -> dict[str, int]:
+    run, built = compile_project(project, board, render_config(board, project / LIBRARY, max_batch))
     if _TOO_LARGE.search(run.stdout):
         raise TooLargeError(
             f"The model does not fit the {board.title}: it has an array of more than 32,767 bytes, the most "
@@ -104,8 +112,8 @@ def _compile(project: Path, prefix: str, board: Board, max_batch: int = MAX_BATC
 
     objects = sorted((built / LIBRARY).rglob("*.o"))
     own = linked_footprint(objects, [f"{prefix}_{name}" for name in _ENTRY_POINTS], board, built)
-    if (built / _ELF).is_file():
-        image = elf_footprint(built / _ELF)
+    if (built / ELF).is_file():
+        image = elf_footprint(built / ELF)
     else:
         # The linker refuses an image that is far too large, so size it with a more lenient link.
         roots = ["hil_reset"] if board.machine else ["setup", "loop"]
@@ -113,7 +121,7 @@ def _compile(project: Path, prefix: str, board: Board, max_batch: int = MAX_BATC
     stack_bytes = largest_frame_bytes(objects) + _APP_STACK_BYTES
     if max_batch > 1 and image.ram_bytes + stack_bytes > _TIGHT_RAM * board.ram_bytes:
         # A slower replay is better than buffers that take the RAM which the model needs.
-        return _compile(project, prefix, board, max_batch=1)
+        return _measure(project, prefix, board, max_batch=1)
     _require_fit(board, own, image, stack_bytes)
     if run.returncode != 0:
         raise build_failure(run.stdout, board)
@@ -131,24 +139,23 @@ def _compile(project: Path, prefix: str, board: Board, max_batch: int = MAX_BATC
 
 def _require_fit(board: Board, own: Footprint, image: Footprint, stack_bytes: int) -> None:
     if image.flash_bytes > board.flash_bytes:
-        raise TooLargeError(
-            f"The model does not fit the {board.title}: it takes {own.flash_bytes:,} bytes of flash "
-            f"({image.flash_bytes:,} with the replay app), and the board has {board.flash_bytes:,}.",
-            own.flash_bytes,
+        reason = (
+            f"it takes {own.flash_bytes:,} bytes of flash ({image.flash_bytes:,} with the replay app), "
+            f"and the board has {board.flash_bytes:,}"
         )
-    if image.ram_bytes + stack_bytes > board.ram_bytes:
-        raise TooLargeError(
-            f"The model does not fit the {board.title}: with the replay app it takes at least "
-            f"{image.ram_bytes + stack_bytes:,} bytes of RAM ({image.ram_bytes:,} of state and static data, "
-            f"{stack_bytes:,} of stack), and the board has {board.ram_bytes:,}.",
-            own.flash_bytes,
+    elif image.ram_bytes + stack_bytes > board.ram_bytes:
+        reason = (
+            f"with the replay app it takes at least {image.ram_bytes + stack_bytes:,} bytes of RAM "
+            f"({image.ram_bytes:,} of state and static data, {stack_bytes:,} of stack), "
+            f"and the board has {board.ram_bytes:,}"
         )
-    if stack_bytes > board.stack_bytes:
-        raise TooLargeError(
-            f"The model does not fit the {board.title}: it takes at least {stack_bytes:,} bytes of stack, "
-            f"and the replay app has {board.stack_bytes:,}.",
-            own.flash_bytes,
+    elif stack_bytes > board.stack_bytes:
+        reason = (
+            f"it takes at least {stack_bytes:,} bytes of stack, and the replay app has {board.stack_bytes:,}"
         )
+    else:
+        return
+    raise TooLargeError(f"The model does not fit the {board.title}: {reason}.", own.flash_bytes)
 
 
 def build_failure(log: str, board: Board) -> CheckError:
@@ -160,12 +167,3 @@ def build_failure(log: str, board: Board) -> CheckError:
     lines = log.strip().splitlines()
     causes = [line for line in lines if re.search(r"error:|undefined reference|truncated", line, re.I)]
     return CheckError("\n".join([f"The build for the {board.title} failed:", *(causes[:5] or lines[-10:])]))
-
-
-def _move(project: Path, library: Path | None, board: Board, out: Path) -> None:
-    names = [CONFIG, SOURCES, LIBRARY, *_images(board), _RECORD]
-    if library and library.resolve() == (out / LIBRARY).resolve():
-        names.remove(LIBRARY)
-    with writing_folder(out, _OWNER) as draft:
-        for name in names:
-            shutil.move(project / name, draft / name)

@@ -3,8 +3,9 @@
 import json
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
 
@@ -15,6 +16,15 @@ from fieldcast.hil.paths import ARDUINO_CORE, FIRMWARE_SOURCES
 CONFIG, SOURCES, LIBRARY = "platformio.ini", "firmware", "library"
 MAX_BATCH = 64  # Readings in one request. The firmware takes fewer when it has little RAM.
 _OFFLINE = tuple(name for name, board in BOARDS.items() if board.emulated)
+
+
+class FieldApp(NamedTuple):
+    """What a project compiles in place of the replay app."""
+
+    app: str
+    folder: str  # the chip's, in firmware/field
+    adapters: Sequence[str]
+    libraries: Sequence[str]
 
 
 def layout_flags(board: Board, sources: Path = Path(SOURCES)) -> list[str]:
@@ -34,21 +44,23 @@ def layout_flags(board: Board, sources: Path = Path(SOURCES)) -> list[str]:
 
 
 def render_config(
-    library: str = "out/library",
-    defaults: Iterable[str] = _OFFLINE,
+    board: Board | None = None,
+    library: Path | None = None,
     max_batch: int = MAX_BATCH,
-    model_hash: str | None = None,
+    field: FieldApp | None = None,
 ) -> str:
+    """A project's platformio.ini, or without a board the repository's own."""
     source = (FIRMWARE_SOURCES / f"{CONFIG}.j2").read_text(encoding="utf-8")
     template = jinja2.Template(source, trim_blocks=True, undefined=jinja2.StrictUndefined)
     return template.render(
-        boards=BOARDS.values(),
-        library=library,
-        defaults=defaults,
+        boards=[board] if field else BOARDS.values(),
+        library=(library and LIBRARY) if board else "out/library",
+        defaults=[board.name] if board else _OFFLINE,
         arduino_core=ARDUINO_CORE,
         max_batch=max_batch,
-        model_hash=model_hash,
+        model_hash=library and library_hash(library),
         layout_flags=layout_flags,
+        field=field,
     )
 
 
@@ -90,11 +102,6 @@ def copy_sources(library: Path | None, project: Path) -> None:
     for part in ("src", "examples"):
         if (library / part).is_dir():
             shutil.copytree(library / part, project / LIBRARY / part)
-
-
-def write_config(project: Path, board: Board, max_batch: int) -> None:
-    config = render_config(LIBRARY, [board.name], max_batch, library_hash(project / LIBRARY))
-    (project / CONFIG).write_text(config, encoding="utf-8")
 
 
 if __name__ == "__main__":
