@@ -1,7 +1,7 @@
 """The public functions. `settings` are those of the command of the same name; `config` names a TOML file."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from fieldcast.forecaster.bundle import SUFFIX, Bundle, load_bundle
 from fieldcast.forecaster.errors import InputError
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from fieldcast.hil.build.image import Firmware
     from fieldcast.pipeline.converted import Converted
+    from fieldcast.pipeline.settings import keywords
     from fieldcast.reader.records import InspectedLog
     from fieldcast.research.agro.report import AgroReport
     from fieldcast.research.study.report import StudyReport
@@ -35,7 +36,7 @@ def run(
     out: Place = "out",
     config: Place | None = None,
     bar: StartBar = no_bar,
-    **settings: Any,
+    **settings: "Unpack[keywords.RunKeywords]",
 ) -> Report:
     """Trains, exports, builds, replays and writes the report. See `Report.passed` for the verdict."""
     from fieldcast.bench import run_all
@@ -51,7 +52,9 @@ def _bundle_files(settings: Settings) -> list[str]:
     return [*(model + SUFFIX for model in settings.model), *networks]
 
 
-def inspect(data: Data = None, *, config: Place | None = None, **settings: Any) -> "InspectedLog":
+def inspect(
+    data: Data = None, *, config: Place | None = None, **settings: "Unpack[keywords.ReadKeywords]"
+) -> "InspectedLog":
     """The log as read: its `times` and `values`, its `summary`, and the `assumptions` made."""
     return load_log(data, gather("inspect", settings, config))[0]
 
@@ -62,7 +65,7 @@ def train(
     out: Place | None = None,
     config: Place | None = None,
     bar: StartBar = no_bar,
-    **settings: Any,
+    **settings: "Unpack[keywords.TrainKeywords]",
 ) -> Bundle:
     """Trains one model. With `out`, also saves it there as MODEL.fieldcast."""
     gathered = gather("train", settings, config)
@@ -87,7 +90,11 @@ def train_each(data: Data, settings: Settings, out: Place | None, bar: StartBar)
 
 
 def export(
-    bundle: BundleSource, *, out: Place = "out/library", config: Place | None = None, **settings: Any
+    bundle: BundleSource,
+    *,
+    out: Place = "out/library",
+    config: Place | None = None,
+    **settings: "Unpack[keywords.ExportKeywords]",
 ) -> Path:
     """Writes the bundle as an Arduino and PlatformIO library in the folder `out`."""
     from fieldcast.codegen.library import write_library
@@ -101,39 +108,42 @@ def build(
     *,
     out: Place = "out/build",
     config: Place | None = None,
-    **settings: Any,
+    **settings: "Unpack[keywords.BuildKeywords]",
 ) -> "Firmware":
     """Builds the firmware as a PlatformIO project in the folder `out`."""
     return build_within_budget(bundle, gather("build", settings, config), Path(out))[0]
 
 
 def build_within_budget(
-    source: BundleSource | None, settings: Settings, out: Path
+    source: BundleSource | None, settings: Settings, out: Path, *, flash: bool = False
 ) -> tuple["Firmware", Path | None]:
     """If a fallback has to ship, it is saved in `out` too, and that path is returned."""
     from fieldcast.hil.build.image import check_buildable
+    from fieldcast.hil.build.upload import upload
     from fieldcast.pipeline.budget import confirmed
     from fieldcast.pipeline.field import build_node, build_valve, sensors_for
     from fieldcast.pipeline.target import one_target
 
-    target = one_target(settings)
+    if flash and not settings.port:
+        raise InputError("Name the board's serial port with --port, such as /dev/ttyACM0.")
+    target, fallback = one_target(settings), None
     check_buildable(out)
     if settings.app == "valve":
         if source is not None:
             raise InputError("A valve holds no forecaster. Leave the bundle out.")
-        return build_valve(target.board, out), None
-    if source is None:
+        firmware = build_valve(target.board, out)
+    elif source is None:
         raise InputError(f"The {settings.app} firmware needs a bundle. Make one with `fieldcast train`.")
-    bundle = as_bundle(source)
-    if settings.app == "node":
-        sensors_for(bundle, settings.sensor)
-    shipped = confirmed(bundle, [target], settings)
-    firmware = (
-        build_node(shipped, target, settings.sensor, out)
-        if settings.app == "node"
-        else target.build(shipped, out)
-    )
-    return firmware, None if shipped is bundle else shipped.save_in(out)
+    else:
+        bundle = as_bundle(source)
+        if node := settings.app == "node":
+            sensors_for(bundle, settings.sensor)
+        shipped = confirmed(bundle, [target], settings)
+        firmware = build_node(shipped, target, settings.sensor, out) if node else target.build(shipped, out)
+        fallback = None if shipped is bundle else shipped.save_in(out)
+    if flash and settings.port:
+        upload(firmware, settings.port)
+    return firmware, fallback
 
 
 def flash(
@@ -141,22 +151,10 @@ def flash(
     *,
     out: Place = "out/build",
     config: Place | None = None,
-    **settings: Any,
+    **settings: "Unpack[keywords.FlashKeywords]",
 ) -> "Firmware":
     """Builds the firmware and uploads it to the board on `port`."""
-    return flash_within_budget(bundle, gather("flash", settings, config), Path(out))[0]
-
-
-def flash_within_budget(
-    bundle: BundleSource | None, settings: Settings, out: Path
-) -> tuple["Firmware", Path | None]:
-    from fieldcast.hil.build.upload import upload
-
-    if not settings.port:
-        raise InputError("Name the board's serial port with --port, such as /dev/ttyACM0.")
-    firmware, fallback = build_within_budget(bundle, settings, out)
-    upload(firmware, settings.port)
-    return firmware, fallback
+    return build_within_budget(bundle, gather("flash", settings, config), Path(out), flash=True)[0]
 
 
 def replay(
@@ -166,7 +164,7 @@ def replay(
     out: Place = "out",
     config: Place | None = None,
     bar: StartBar = no_bar,
-    **settings: Any,
+    **settings: "Unpack[keywords.HilKeywords]",
 ) -> Report:
     """The command `hil`: replays the log's last 15% on the emulator, or on the flashed board on `port`."""
     from fieldcast.bench import replay_bundle
@@ -182,7 +180,7 @@ def predict(
     *,
     out: Place | None = None,
     config: Place | None = None,
-    **settings: Any,
+    **settings: "Unpack[keywords.ReadKeywords]",
 ) -> "DataFrame":
     """The forecasts that the node would make over the log. With `out`, also writes forecasts.csv there."""
     from fieldcast.pipeline.forecasts import forecast_table
@@ -212,7 +210,7 @@ def study(
     out: Place = "out/study",
     config: Place | None = None,
     bar: StartBar = no_bar,
-    **settings: Any,
+    **settings: "Unpack[keywords.StudyKeywords]",
 ) -> "StudyReport":
     """Runs a grid of models and faults, or what `out` still lacks of it, and writes the report there."""
     from fieldcast.research.study.report import write_study_report
@@ -227,7 +225,7 @@ def agro(
     out: Place = "out/agro",
     config: Place | None = None,
     bar: StartBar = no_bar,
-    **settings: Any,
+    **settings: "Unpack[keywords.AgroKeywords]",
 ) -> "AgroReport":
     """Joins rasters to a station's log, models yield and wind as far as the inputs allow, and reports."""
     from fieldcast.research.agro.steps import run_agro

@@ -2,20 +2,17 @@
 
 from json import dumps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fieldcast import api
 from fieldcast.forecaster.bundle import SUFFIX, load_bundle
 from fieldcast.forecaster.errors import CheckError
-from fieldcast.pages.terminal import show, show_table
+from fieldcast.pages.terminal import show
 from fieldcast.pipeline.progress import terminal_bars
-from fieldcast.pipeline.settings.table import Settings, gather
+from fieldcast.pipeline.settings.table import gather
 from fieldcast.pipeline.sources import Data, files_of, load_log
 from fieldcast.report import risk_tables, tables
 from fieldcast.report.records import Report
-
-if TYPE_CHECKING:
-    from fieldcast.hil.build.image import Firmware
 
 
 def run(**arguments: Any) -> int:
@@ -39,12 +36,8 @@ def inspect(data: Data, out: str, config: str | None, json: bool, plot: bool, **
     if json:
         print(dumps(log.summary.to_json() | {"assumptions": log.assumptions}, indent=1))
         return 0
-    show(f"Data: {source}")
-    for table in inspection.describe(log):
-        show_table(table)
-    show(f"Ignored columns: {', '.join(log.summary.ignored_columns) or 'none'}")
-    for assumption in log.assumptions:
-        show(assumption)
+    show(f"Data: {source}", *inspection.describe(log))
+    show(f"Ignored columns: {', '.join(log.summary.ignored_columns) or 'none'}", *log.assumptions)
     show(f"Settings: {inspection.write_settings(log, files_of(data, settings), Path(out))}")
     if plotted:
         show(f"Plot: {plotted}")
@@ -54,12 +47,10 @@ def inspect(data: Data, out: str, config: str | None, json: bool, plot: bool, **
 def train(data: Data, out: str, config: str | None, **settings: Any) -> int:
     with terminal_bars() as bar:
         bundles = api.train_each(data, gather("train", settings, config), out, bar)
-    show_table(tables.splits(bundles[0].training.splits))
-    show_table(tables.held_out(bundles))
+    show(tables.splits(bundles[0].training.splits), tables.held_out(bundles))
     for search in filter(None, (bundle.training.search for bundle in bundles)):
         show(risk_tables.estimate(search))
-    for note in tables.notes_of(bundles):
-        show(note)
+    show(*tables.notes_of(bundles))
     for bundle in bundles:
         show(f"Bundle: {Path(out) / bundle.training.model}{SUFFIX}")
     return 0
@@ -71,67 +62,9 @@ def export(bundle: str, **arguments: Any) -> int:
     return 0
 
 
-def build(bundle: str | None, out: str, config: str | None, **given: Any) -> int:
-    settings = gather("build", given, config)
-    _show_firmware(*api.build_within_budget(bundle, settings, Path(out)), bundle, settings)
-    return 0
-
-
-def flash(bundle: str | None, out: str, config: str | None, **given: Any) -> int:
-    settings = gather("flash", given, config)
-    _show_firmware(*api.flash_within_budget(bundle, settings, Path(out)), bundle, settings)
-    show("Uploaded and verified.")
-    return 0
-
-
-def predict(out: str, **arguments: Any) -> int:
-    table = api.predict(out=out, **arguments)
-    for assumption in table.attrs["assumptions"]:
-        show(assumption)
-    show(f"Forecasts from {len(table):,} readings: {Path(out) / api.FORECASTS_FILE}")
-    return 0
-
-
-def study(**arguments: Any) -> int:
-    with terminal_bars() as bar:
-        report = api.study(bar=bar, **arguments)
-    for table in report.summary:
-        show_table(table)
-    for note in report.notes:
-        show(note)
-    show(f"Report: {report.html_path}\nTable: {report.csv_path}")
-    if report.failures:
-        raise CheckError("\n".join([*report.failures, "The same command tries only what failed again."]))
-    return 0
-
-
-def agro(**arguments: Any) -> int:
-    with terminal_bars() as bar:
-        report = api.agro(bar=bar, **arguments)
-    for table in report.summary:
-        show_table(table)
-    for note in report.notes:
-        show(note)
-    show(f"Report: {report.html_path}")
-    if report.failures:
-        raise CheckError("\n".join(report.failures))
-    return 0
-
-
-def doctor() -> int:
-    checks = api.doctor()
-    rows = [
-        [check.name, check.purpose, ", ".join(check.boards), check.found or f"missing. Run: {check.install}"]
-        for check in checks
-    ]
-    show_table(tables.Table("Tools", ["tool", "needed to", "boards", "found"], rows, labels=4))
-    show("train, export and predict need none of these.")
-    return 0 if all(check.found or check.optional for check in checks) else CheckError.exit_code
-
-
-def _show_firmware(
-    firmware: "Firmware", fallback: Path | None, bundle: str | None, settings: Settings
-) -> None:
+def build(bundle: str | None, out: str, config: str | None, command: str = "build", **given: Any) -> int:
+    settings = gather(command, given, config)
+    firmware, fallback = api.build_within_budget(bundle, settings, Path(out), flash=command == "flash")
     if fallback:
         show(f"The bundle missed its budget, so this is a smaller model. From here on, use {fallback}")
     board = firmware.board
@@ -145,14 +78,54 @@ def _show_firmware(
 
         show(battery_estimate(load_bundle(bundle), board, settings.sensor))
     show(f"Image: {firmware.elf}")
+    return 0
+
+
+def flash(**arguments: Any) -> int:
+    build(command="flash", **arguments)
+    show("Uploaded and verified.")
+    return 0
+
+
+def predict(out: str, **arguments: Any) -> int:
+    table = api.predict(out=out, **arguments)
+    show(*table.attrs["assumptions"])
+    show(f"Forecasts from {len(table):,} readings: {Path(out) / api.FORECASTS_FILE}")
+    return 0
+
+
+def study(**arguments: Any) -> int:
+    with terminal_bars() as bar:
+        report = api.study(bar=bar, **arguments)
+    show(*report.summary, *report.notes, f"Report: {report.html_path}\nTable: {report.csv_path}")
+    if report.failures:
+        raise CheckError("\n".join([*report.failures, "The same command tries only what failed again."]))
+    return 0
+
+
+def agro(**arguments: Any) -> int:
+    with terminal_bars() as bar:
+        report = api.agro(bar=bar, **arguments)
+    show(*report.summary, *report.notes, f"Report: {report.html_path}")
+    if report.failures:
+        raise CheckError("\n".join(report.failures))
+    return 0
+
+
+def doctor() -> int:
+    checks = api.doctor()
+    rows = [
+        [check.name, check.purpose, ", ".join(check.boards), check.found or f"missing. Run: {check.install}"]
+        for check in checks
+    ]
+    show(tables.Table("Tools", ["tool", "needed to", "boards", "found"], rows, labels=4))
+    show("train, export and predict need none of these.")
+    return 0 if all(check.found or check.optional for check in checks) else CheckError.exit_code
 
 
 def _show_report(report: Report) -> int:
     show(f"Data: {report.source}")
-    for table in (*risk_tables.budgets(report), *tables.accuracy(report), tables.costs(report)):
-        show_table(table)
-    for note in report.notes:
-        show(note)
+    show(*risk_tables.budgets(report), *tables.accuracy(report), tables.costs(report), *report.notes)
     if report.diff:
         show(f"\n{report.diff}")
     show(f"Report: {report.html_path}")

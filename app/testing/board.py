@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Unpack
 
 from fieldcast.bench import replay_bundle
 from fieldcast.forecaster.errors import InputError
@@ -12,6 +12,9 @@ from fieldcast.pipeline.progress import no_bar
 from fieldcast.pipeline.settings.table import gather
 from fieldcast.pipeline.sources import BundleSource, Data, as_bundle
 from fieldcast.report.records import Report
+
+if TYPE_CHECKING:
+    from fieldcast.pipeline.settings.keywords import HilKeywords
 
 __tracebackhide__ = True
 
@@ -78,10 +81,15 @@ class BoardUnderTest:
     folder: Path
 
     def replay(
-        self, bundle: BundleSource, data: Data = None, *, config: str | Path | None = None, **settings: Any
+        self,
+        bundle: BundleSource,
+        data: Data = None,
+        *,
+        config: str | Path | None = None,
+        **settings: "Unpack[HilKeywords]",
     ) -> Replayed:
         """Builds, flashes a real board, replays, and fails if an answer differs from the reference."""
-        chosen = gather("hil", settings | {"board": self.name, "port": self.port}, config)
+        chosen = gather("hil", {**settings, "board": self.name, "port": self.port}, config)
         out = Path(tempfile.mkdtemp(dir=self.folder))
         report = replay_bundle(as_bundle(bundle), data, chosen, out, no_bar, flash=True)
         _fail_with(report.failures)
