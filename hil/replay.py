@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 
 from fieldcast.forecaster.errors import InputError
 from fieldcast.hil.boards import Board
-from fieldcast.hil.build.image import Firmware
-from fieldcast.hil.emulate.emulator import emulate
 from fieldcast.hil.build.image import Firmware
 from fieldcast.hil.emulate.emulator import emulate
 from fieldcast.hil.frames import PROTOCOL_VERSION, FrameKind
@@ -47,12 +45,8 @@ class Replay:
     model_counts: NDArray[np.int64]  # The model alone, timed after the steps in `model_steps`.
     model_steps: NDArray[np.int64]
     state_bytes: int
-    state_bytes: int
     stack_bytes: int
     model_stack_bytes: int
-
-    def ram_bytes(self, firmware: Firmware) -> int:
-        return firmware.static_ram_bytes + self.state_bytes + self.stack_bytes
 
     def ram_bytes(self, firmware: Firmware) -> int:
         return firmware.static_ram_bytes + self.state_bytes + self.stack_bytes
@@ -124,7 +118,6 @@ class Device:
             model_counts=meters["model_count"].astype(np.int64),
             model_steps=np.array(model_steps, np.int64),
             state_bytes=self.identity.state_bytes,
-            state_bytes=self.identity.state_bytes,
             stack_bytes=int(meters["step_stack"].max(initial=0)),
             model_stack_bytes=int(meters["model_stack"].max(initial=0)),
         )
@@ -151,18 +144,6 @@ def connect(port: str, board: Board, timeout_s: float = 8.0) -> Iterator[Device]
         # Opening the port resets an Arduino. Bytes sent before its bootloader has left would keep it there.
         announced = link.await_ready(min(board.boot_s, timeout_s))
         yield Device(link, board, announced or link.request(FrameKind.HELLO))
-
-
-@contextmanager
-def running(firmware: Firmware, port: str | None = None) -> Iterator[Device]:
-    """The board on `port`, which must hold the firmware already, or else an emulated one."""
-    with nullcontext(port) if port else emulate(firmware) as line, connect(line, firmware.board) as device:
-        yield device
-
-
-def replay_emulated(firmware: Firmware, times: NDArray[np.integer], readings: NDArray[np.integer]) -> Replay:
-    with running(firmware) as device:
-        return device.replay(times, readings)
 
 
 @contextmanager
