@@ -5,7 +5,6 @@ from math import ceil
 from typing import Any
 
 import numpy as np
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 WIDTH = 10.5
@@ -17,6 +16,7 @@ STYLE: Any = {
     "axes.spines.right": False,
     "axes.titlelocation": "left",
     "axes.titlesize": 10,
+    "date.converter": "concise",
     "legend.frameon": False,
     "savefig.dpi": 150,  # for the clouds of points, which are drawn as images
     "pdf.fonttype": 42,  # journals refuse the default Type 3 fonts
@@ -41,10 +41,6 @@ def panel_grid(count: int, columns: int, row_height: float) -> tuple[Figure, np.
 
 def colour(at: int) -> str:
     return COLOURS[at % len(COLOURS)]
-
-
-def date_axis(axes: Any) -> None:
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(AutoDateLocator()))
 
 
 def with_legend(figure: Figure, columns: int = 8) -> Figure:

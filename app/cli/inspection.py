@@ -87,6 +87,5 @@ def write_plot(log: InspectedLog, out: Path) -> Path:
             np.fmax.at(high, bins, values)
             axes.fill_between(times, low, high, color=plots.COLOURS[0], linewidth=0.8)
             axes.set_title(label(CHANNELS[name]) if name in CHANNELS else name)
-        plots.date_axis(panels[-1])
         drawing.savefig(draft, dpi=120)
     return out / PLOT_FILE

@@ -66,13 +66,9 @@ def _checks(report: Report) -> Iterator[Check]:
     for name, group in report.firmwares.items():
         for each in group:
             replay, wrong = f"{name}, {each.scenario}", each.wrong_steps
-            mismatch = (
-                f"{replay}: {len(wrong):,} of {len(each.replay.events):,} answers "
-                f"differ from the reference, first at step {wrong[0]}."
-                if len(wrong)
-                else ""
-            )
-            yield Check(replay, "answers as the reference does", mismatch)
+            mismatch = f"{len(wrong):,} of {len(each.replay.events):,} answers differ from the reference"
+            failure = f"{replay}: {mismatch}, first at step {wrong[0]}." if len(wrong) else ""
+            yield Check(replay, "answers as the reference does", failure)
         over = next(filter(None, (each.overruns for each in group)), None)
         yield Check(name, "keeps its budget", f"{name} takes {' and '.join(over)}." if over else "")
 

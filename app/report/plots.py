@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from fieldcast.pages.plots import ALARM, COLOURS, FAINT, INK, canvas, colour, date_axis, with_legend
+from fieldcast.pages.plots import ALARM, COLOURS, FAINT, INK, canvas, colour, with_legend
 from fieldcast.pages.table import duration, label
 from fieldcast.pipeline.measurement import Measurement
 from fieldcast.report.records import Report, step_counts
@@ -59,7 +59,6 @@ def forecasts(report: Report) -> Figure:
                 due, each.comparisons[0].forecast[shown], color=colour(at), linewidth=0.9, label=each.model
             )
         axes.set(title=f"{group[0].scenario}, {duration(ahead_s)} ahead", ylabel=label(first.channel))
-    date_axis(panels[-1])
     return with_legend(figure)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from fieldcast.pages.plots import COLOURS, INK, canvas, date_axis, with_legend
+from fieldcast.pages.plots import COLOURS, INK, canvas, with_legend
 from fieldcast.pages.table import label
 from fieldcast.research.agro.inputs import INPUTS
 from fieldcast.research.agro.join import Joined
@@ -32,7 +32,6 @@ def inputs(joined: Joined) -> Figure | None:
         )
         axes.plot(joined.observed[name][shown], ".", color=INK, markersize=2, label="observed")
         axes.set(title=label(INPUTS[name]))
-        date_axis(axes)
     return with_legend(figure)
 
 
@@ -45,7 +44,6 @@ def ensemble(table: pd.DataFrame, season_days: int) -> Figure:
         axes.fill_between(table.index, low, high, color=COLOURS[4], label="90% of the members")
         axes.plot(table[f"{name}_mean"], color=COLOURS[0], linewidth=0.7, label="mean")
         axes.set(title=title)
-        date_axis(axes)
     return with_legend(figure)
 
 

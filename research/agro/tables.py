@@ -7,9 +7,10 @@ from fieldcast.pipeline.settings.agro import FarmOptions, Layer
 from fieldcast.research.agro.inputs import INPUTS
 from fieldcast.research.agro.join import Joined
 from fieldcast.research.agro.terrain import Terrain
+from fieldcast.research.study.report.tidy import METRIC_NAMES
 from fieldcast.research.study.results import CellResult
 
-_HEADERS = {"mae": "MAE", "rmse": "RMSE", "r2": "R²", "training_mean_mae": "training mean's MAE"}
+_HEADERS = METRIC_NAMES | {"training_mean_mae": "training mean's MAE"}
 
 
 def _number(value: float, decimals: int = 4) -> str:

@@ -31,10 +31,8 @@ def pool(cells: list[CellResult], target: str) -> Pooled | None:
     """The cells differ only in fold, seed and model. None if the reference makes no error."""
     runs: dict[str, dict[tuple[int, int], TargetForecasts]] = {}
     for result in cells:
-        if target in result.targets:
-            runs.setdefault(result.cell.model, {})[result.cell.fold, result.cell.seed] = result.targets[
-                target
-            ]
+        if forecasts := result.targets.get(target):
+            runs.setdefault(result.cell.model, {})[result.cell.fold, result.cell.seed] = forecasts
     shared = {key: forecasts for own in runs.values() for key, forecasts in own.items()}
     models = [model for model, own in runs.items() if len(own) == len(shared)]
     folds, seeds = (sorted(set(part)) for part in zip(*shared, strict=True))

@@ -57,9 +57,8 @@ def _draw(axes: Any, builds: pd.DataFrame, size: str, styles: dict[str, dict[str
         ring = {"markersize": 12, "fillstyle": "none", "color": ALARM}
         axes.plot(too_large[size], too_large.error, "o", label="does not fit", **ring)
     for _, build in builds.iterrows():
-        words = [build.backend] * (builds.backend.nunique() > 1) + [f"{build[size]:,.0f} B"] * (
-            not build.fits
-        )
+        words = [build.backend] if builds.backend.nunique() > 1 else []
+        words += [] if build.fits else [f"{build[size]:,.0f} B"]
         axes.annotate(
             ", ".join(words),
             (build[size], build.error),

@@ -5,10 +5,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from fieldcast.pages.plots import canvas
-from fieldcast.research.study.report.tidy import CLEAN, normalised
+from fieldcast.research.study.report.tidy import CLEAN, METRIC_NAMES, normalised
 from fieldcast.research.study.report.views import HorizonView
 
-METRIC_NAMES = {"mae": "MAE", "rmse": "RMSE", "r2": "R²"}
 ROW_HEIGHT, LETTER_HEIGHT = 0.19, 0.07
 MOST_COLUMNS_ABREAST = 20
 

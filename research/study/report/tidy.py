@@ -13,6 +13,7 @@ CLEAN = "clean"
 CELL_COLUMNS = [field.name for field in fields(Cell)]
 COUNTS = ["rows", "abstained"]
 METRICS = ["mae", "rmse", "r2", "persistence_mae", "skill"]
+METRIC_NAMES = {"mae": "MAE", "rmse": "RMSE", "r2": "R²"}
 HOST_COSTS = ["train_s", "predict_us", "peak_memory_bytes"]
 _KINDS = ("missing", "noise", "history", "combined")
 
