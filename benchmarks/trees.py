@@ -13,7 +13,8 @@ from fieldcast.pages.table import Table
 from fieldcast.pages.terminal import show_table
 from fieldcast.trainer.dataset import Dataset
 from fieldcast.trainer.formulas import assemble
-from fieldcast.trainer.importers.lowering import lower_boosting, lower_forest
+from fieldcast.trainer.importers.sums import lower_trees as lower_boosting
+from fieldcast.trainer.importers.sums import lower_trees as lower_forest
 from fieldcast.trainer.job import Job
 from fieldcast.trainer.models import compact
 from fieldcast.trainer.problem import Problem, pose

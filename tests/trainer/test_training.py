@@ -11,7 +11,7 @@ from support.logs import dataset_of, on_the_beat, sample_log
 
 from fieldcast.forecaster.errors import CheckError, InputError
 from fieldcast.forecaster.station_log import StationLog
-from fieldcast.trainer.importers.lowering import lower_boosting, lower_forest
+from fieldcast.trainer.importers.sums import lower_trees
 from fieldcast.trainer.job import Job
 from fieldcast.trainer.scenarios import SCENARIOS
 from fieldcast.trainer.scores import score_on_host
@@ -121,9 +121,9 @@ def test_lowering_checks_itself_against_scikit_learn():
     inputs = np.random.default_rng(0).integers(-50, 50, (400, 3)).astype(float)
     forest = RandomForestRegressor(3, random_state=0).fit(inputs, inputs[:, 0] * inputs[:, 1])
     np.testing.assert_allclose(
-        lower_forest(forest, inputs).evaluate(inputs + 0.5), forest.predict(inputs + 0.5)
+        lower_trees(forest, inputs).evaluate(inputs + 0.5), forest.predict(inputs + 0.5)
     )
     boosted = HistGradientBoostingRegressor(max_iter=3).fit(inputs, inputs[:, 0])
     boosted.predict = lambda rows: np.zeros(len(rows))
     with pytest.raises(CheckError, match="scikit-learn"):
-        lower_boosting(boosted, inputs)
+        lower_trees(boosted, inputs)

@@ -16,7 +16,6 @@ from sklearn import (
     pipeline,
     preprocessing,
     svm,
-    tree,
 )
 from sklearn.linear_model._base import LinearModel
 
@@ -25,7 +24,7 @@ from fieldcast.forecaster.ir.graph import LEAF, Graph, Layer, Linear
 from fieldcast.forecaster.ir.kernel import Kernel
 from fieldcast.forecaster.plain import PlainModel, round_number
 from fieldcast.trainer.formulas import Tree, join_trees
-from fieldcast.trainer.importers.lowering import count_nodes, histogram_trees, plain_tree
+from fieldcast.trainer.importers.sums import AVERAGED, count_nodes, tree_sums
 
 _SCALERS = (
     preprocessing.StandardScaler,
@@ -34,7 +33,6 @@ _SCALERS = (
     preprocessing.RobustScaler,
 )
 _LINEAR = (LinearModel, svm.LinearSVR, cross_decomposition.PLSRegression, dummy.DummyRegressor)
-_FORESTS = (ensemble.RandomForestRegressor, ensemble.ExtraTreesRegressor)
 _LINKED_LOSSES = ("poisson", "gamma")  # their predictions pass through exp
 
 
@@ -148,7 +146,7 @@ class _Builder:
         return replace(bumps, bias=model.intercept_)
 
     def _trees(self, model: Any, x: _Values) -> _Values:
-        baseline, sums = _tree_sums(model, len(x.bias))
+        baseline, sums = _supported_sums(model, len(x.bias))
         if (np.count_nonzero(x.weights, axis=1) != 1).any() or (x.weights < 0).any():
             x = self._materialise(x)
         slot, gain = x.weights.argmax(axis=1), x.weights.max(axis=1)
@@ -164,26 +162,17 @@ class _Builder:
         return replace(summed, bias=np.full(len(sums), baseline))
 
 
-def _tree_sums(model: Any, inputs: int) -> tuple[float, list[list[Tree]]]:
-    """The baseline, and each output's trees."""
-    if isinstance(model, (tree.DecisionTreeRegressor, *_FORESTS)):
-        members = getattr(model, "estimators_", [model])
-        return 0, [
-            [plain_tree(each, at, 1 / len(members), inputs) for each in members]
-            for at in range(model.n_outputs_)
-        ]
-    if isinstance(model, ensemble.GradientBoostingRegressor) and model.init in (None, "zero"):
-        baseline = 0 if model.init else float(model.init_.constant_.item())
-        return baseline, [[plain_tree(each, 0, model.learning_rate) for (each,) in model.estimators_]]
+def _supported_sums(model: Any, inputs: int) -> tuple[float, list[list[Tree]]]:
+    """Refuses a model that is more than the sum of its trees."""
+    boosted = isinstance(model, ensemble.GradientBoostingRegressor)
+    if isinstance(model, AVERAGED) or (boosted and model.init in (None, "zero")):
+        return tree_sums(model, inputs)
     if isinstance(model, ensemble.HistGradientBoostingRegressor):
         if model.loss in _LINKED_LOSSES:
             raise _unsupported(model, f"with the loss {model.loss}")
-        baseline, trees = histogram_trees(model, inputs)
+        baseline, (trees,) = tree_sums(model, inputs)
         return baseline, [[_for_float32(each) for each in trees]]
-    raise _unsupported(
-        model,
-        "with these settings" if isinstance(model, (*_SCALERS, ensemble.GradientBoostingRegressor)) else "",
-    )
+    raise _unsupported(model, "with these settings" if boosted or isinstance(model, _SCALERS) else "")
 
 
 def _for_float32(own: Tree) -> Tree:

@@ -17,7 +17,7 @@ from fieldcast.forecaster.frontend.features import Feature
 from fieldcast.forecaster.frontend.front_end import FrontEnd, components_of
 from fieldcast.forecaster.ir.graph import Graph
 from fieldcast.trainer.formulas import Formula, Tiered, assemble_switch
-from fieldcast.trainer.importers.lowering import lower_boosting, lower_scaled_linear
+from fieldcast.trainer.importers.sums import lower_scaled_linear, lower_trees
 from fieldcast.trainer.job import Progress, in_parallel
 from fieldcast.trainer.problem import Problem, Target
 
@@ -51,7 +51,7 @@ def fit_ridge(problem: Problem, target: Target) -> Formula:
 def fit_hgb(problem: Problem, target: Target) -> Formula:
     inputs = problem.inputs[target.final].astype(np.float64)
     model = hgb_estimator(problem.seed)
-    return lower_boosting(model.fit(inputs, target.values[target.final]), inputs)
+    return lower_trees(model.fit(inputs, target.values[target.final]), inputs)
 
 
 def switch_features(front_end: FrontEnd) -> tuple[Feature, ...]:

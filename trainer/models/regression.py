@@ -9,7 +9,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 
 from fieldcast.forecaster.ir.graph import LEAF
 from fieldcast.trainer.formulas import Formula
-from fieldcast.trainer.importers.lowering import lower_boosting
+from fieldcast.trainer.importers.sums import lower_trees
 
 MAX_LEAVES = 8
 _BINS, _BINNING_ROWS = 128, 8000
@@ -107,7 +107,7 @@ def fit_binned(
     thinned = np.sort(inputs[:: len(inputs) // _BINNING_ROWS + 1], axis=0)
     edges = [np.unique(column[np.arange(1, _BINS) * len(column) // _BINS]) for column in thinned.T]
     bins = np.array([_bins_of(column, own) for own, column in zip(edges, inputs.T, strict=True)], float).T
-    formula = lower_boosting(model.fit(bins, wanted, weights), bins)
+    formula = lower_trees(model.fit(bins, wanted, weights), bins)
     for tree in formula.trees:
         for node in np.flatnonzero(tree.slot != LEAF):
             tree.value[node] = edges[tree.slot[node]][int(tree.value[node])] + 0.5

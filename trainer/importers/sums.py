@@ -1,31 +1,49 @@
-"""Fitted scikit-learn models as formulas. All access to scikit-learn's private tree layout is here."""
+"""One fitted scikit-learn model as sums of trees or of inputs. Only this file reads its private layout."""
 
 from typing import Any
 
 import numpy as np
+from sklearn import ensemble
+from sklearn.tree import DecisionTreeRegressor
 
 from fieldcast.forecaster.errors import CheckError, InputError
 from fieldcast.forecaster.ir.graph import LEAF
 from fieldcast.trainer.formulas import Formula, Tree
 
 _CHECKED_ROWS = 500
-LAYOUT_ADVICE = "This release of scikit-learn may store it differently: install the one in constraints.txt."
+AVERAGED = (DecisionTreeRegressor, ensemble.RandomForestRegressor, ensemble.ExtraTreesRegressor)
 
 
-def histogram_trees(model: Any, missing_slots: int = 0) -> tuple[float, list[Tree]]:
-    """The baseline and the trees. A split that sends NaN right reads `missing_slots` further on."""
-    trees = []
-    for (predictor,) in model._predictors:
-        nodes = predictor.nodes
-        if nodes["is_categorical"].any():
-            raise InputError(f"{type(model).__name__} with categorical features cannot be converted.")
-        slot = nodes["feature_idx"].astype(np.int64) + missing_slots * (nodes["missing_go_to_left"] == 0)
-        value = np.where(nodes["is_leaf"], nodes["value"], nodes["num_threshold"])
-        trees.append(_preorder(np.where(nodes["is_leaf"], LEAF, slot), value, nodes["left"], nodes["right"]))
-    return float(model._baseline_prediction.item()), trees
+def tree_sums(model: Any, missing_slots: int = 0) -> tuple[float, list[list[Tree]]]:
+    """The baseline and each output's trees. A split that sends NaN right reads `missing_slots` further on."""
+    if isinstance(model, AVERAGED):
+        members = getattr(model, "estimators_", [model])
+        return 0, [
+            [_plain_tree(each, at, 1 / len(members), missing_slots) for each in members]
+            for at in range(model.n_outputs_)
+        ]
+    if isinstance(model, ensemble.GradientBoostingRegressor):
+        baseline = 0 if model.init else float(model.init_.constant_.item())
+        return baseline, [[_plain_tree(each, 0, model.learning_rate) for (each,) in model.estimators_]]
+    trees = [_binned_tree(model, predictor.nodes, missing_slots) for (predictor,) in model._predictors]
+    return float(model._baseline_prediction.item()), [trees]
 
 
-def plain_tree(model: Any, output: int, weight: float, missing_slots: int = 0) -> Tree:
+def lower_trees(model: Any, sample: np.ndarray) -> Formula:
+    """A regressor with one output, or the log-odds of a binary HistGradientBoostingClassifier."""
+    baseline, (trees,) = tree_sums(model)
+    return _checked(Formula(baseline, {}, tuple(trees)), model, sample)
+
+
+def _binned_tree(model: Any, nodes: np.ndarray, missing_slots: int) -> Tree:
+    if nodes["is_categorical"].any():
+        raise InputError(f"{type(model).__name__} with categorical features cannot be converted.")
+    slot = nodes["feature_idx"].astype(np.int64) + missing_slots * (nodes["missing_go_to_left"] == 0)
+    value = np.where(nodes["is_leaf"], nodes["value"], nodes["num_threshold"])
+    return _preorder(np.where(nodes["is_leaf"], LEAF, slot), value, nodes["left"], nodes["right"])
+
+
+def _plain_tree(model: Any, output: int, weight: float, missing_slots: int = 0) -> Tree:
     """One output of a DecisionTreeRegressor, with its leaves times `weight`."""
     tree = model.tree_
     leaf = tree.children_left < 0
@@ -41,18 +59,6 @@ def count_nodes(model: Any) -> int:
     return sum(len(predictor.nodes) for (predictor,) in getattr(model, "_predictors", ()))
 
 
-def lower_boosting(model: Any, sample: np.ndarray) -> Formula:
-    """A HistGradientBoostingRegressor, or the log-odds of a binary HistGradientBoostingClassifier."""
-    baseline, trees = histogram_trees(model)
-    return _checked(Formula(baseline, {}, tuple(trees)), model, sample)
-
-
-def lower_forest(model: Any, sample: np.ndarray) -> Formula:
-    """A RandomForestRegressor or ExtraTreesRegressor with one output."""
-    trees = (plain_tree(each, 0, 1 / len(model.estimators_)) for each in model.estimators_)
-    return _checked(Formula(trees=tuple(trees)), model, sample)
-
-
 def lower_scaled_linear(pipeline: Any, sample: np.ndarray) -> Formula:
     """A StandardScaler and a linear model with one output, folded into one sum."""
     scaler, model = pipeline
@@ -65,7 +71,10 @@ def _checked(formula: Formula, model: Any, sample: np.ndarray) -> Formula:
     rows = sample[:: len(sample) // _CHECKED_ROWS + 1]
     expected = getattr(model, "decision_function", model.predict)(rows)
     if not np.allclose(formula.evaluate(rows), expected, rtol=1e-6, atol=1e-4):
-        raise CheckError(f"The graph made from {type(model).__name__} predicts otherwise. {LAYOUT_ADVICE}")
+        raise CheckError(
+            f"The graph made from {type(model).__name__} predicts otherwise. "
+            "This release of scikit-learn may store it differently: install the one in constraints.txt."
+        )
     return formula
 
 
