@@ -1,20 +1,22 @@
 """The regression behind a forecaster: the features that the node would see, and a target for each result."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from fieldcast.forecaster.errors import InputError
-from fieldcast.forecaster.frontend.cleaning import WARM_UP, Status, clean
+from fieldcast.forecaster.frontend.cleaning import WARM_UP, Signals, Status, clean
 from fieldcast.forecaster.frontend.features import Feature, evaluate_features
 from fieldcast.forecaster.frontend.front_end import Component, FrontEnd, components_of
 from fieldcast.forecaster.frontend.intmath import UNIT_VECTOR
 from fieldcast.forecaster.ir.graph import Graph
-from fieldcast.trainer.dataset import Blocks, Dataset
+from fieldcast.trainer.dataset import Dataset
 from fieldcast.trainer.job import Job
 from fieldcast.trainer.scenarios import Scenario
 
 MIN_EXAMPLES = 50
+_FEWER_CHANNELS = "Leave the channel out with --channel, or resample with --every."
 
 
 @dataclass(frozen=True)
@@ -59,32 +61,37 @@ def pose(
     truth = truth_in_counts(dataset)
     targets = []
     for horizon in job.horizons:
-        target_row = signals.timeline.row_ahead(horizon)
         for name, component in front_end.components.items():
             values = dataset.ahead(truth[name], horizon) - (
                 signals.values[name][row_tick] if as_change else 0
             )
-            warm = signals.tracks[component.channel].status[row_tick] < Status.WARMING_UP
-            rows = np.flatnonzero(warm & ~np.isnan(values))
-            training, validation = rows_within(blocks, rows, target_row)
-            if strict and len(training) < MIN_EXAMPLES:
-                raise InputError(
-                    f"Too little data: {component.channel} has {len(training)} training examples at horizon "
-                    f"{horizon}, and at least {MIN_EXAMPLES} are needed. Each takes {WARM_UP + horizon} "
-                    "readings without a gap. Leave the channel out with --channel, or resample with --every."
-                )
+            rows, training, validation = example_rows(dataset, signals, [component.channel], values, horizon)
+            if strict:
+                found = f"{component.channel} has {len(training)} training examples at horizon {horizon}"
+                require_examples(training, horizon, found, _FEWER_CHANNELS)
             final = rows[rows >= blocks.training.start] if job.refit else training
             targets.append(Target(component, horizon, values, training, validation, final))
     inputs = evaluate_features(front_end, features, signals)
     return Problem(features, inputs, signals.timeline.beats, tuple(targets), job.seed)
 
 
-def rows_within(blocks: Blocks, rows: np.ndarray, target_row: np.ndarray) -> list[np.ndarray]:
-    """Those of the training block and those of the validation block, each with its target inside it."""
-    return [
-        rows[(rows >= block.start) & (target_row[rows] < block.stop)]
-        for block in (blocks.training, blocks.validation)
-    ]
+def example_rows(
+    dataset: Dataset, signals: Signals, channels: Iterable[str], wanted: np.ndarray, horizon: int
+) -> list[np.ndarray]:
+    """The rows with these channels warm and `wanted` known: all, then the training and validation blocks'."""
+    blocks = dataset.blocks
+    warm = np.all([signals.tracks[name].status < Status.WARMING_UP for name in channels], axis=0)
+    rows = np.flatnonzero(warm[signals.timeline.row_tick] & ~np.isnan(wanted))
+    ahead = dataset.undegraded.timeline.row_ahead(horizon)[rows]  # must lie in the row's own block
+    return [rows, *(rows[(rows >= b.start) & (ahead < b.stop)] for b in (blocks.training, blocks.validation))]
+
+
+def require_examples(training: np.ndarray, horizon: int, found: str, advice: str) -> None:
+    if len(training) < MIN_EXAMPLES:
+        raise InputError(
+            f"Too little data: {found}, and at least {MIN_EXAMPLES} are needed. "
+            f"Each takes {WARM_UP + horizon} readings without a gap. {advice}"
+        )
 
 
 def truth_in_counts(dataset: Dataset) -> dict[str, np.ndarray]:

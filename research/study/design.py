@@ -6,14 +6,14 @@ from functools import cache, cached_property
 import numpy as np
 
 from fieldcast.forecaster.errors import InputError
-from fieldcast.forecaster.frontend.cleaning import WARM_UP, Signals, Status, clean
+from fieldcast.forecaster.frontend.cleaning import Signals, clean
 from fieldcast.forecaster.frontend.features import Feature, evaluate_features
 from fieldcast.forecaster.frontend.front_end import DAY_S, FrontEnd
 from fieldcast.research.learners.examples import Examples, Inputs
 from fieldcast.research.study.quantities import QUANTITIES, Past, check_quantity, evaluate, in_unit, parts_of
 from fieldcast.trainer.dataset import Dataset
 from fieldcast.trainer.models import published
-from fieldcast.trainer.problem import MIN_EXAMPLES, rows_within, truth_in_counts
+from fieldcast.trainer.problem import example_rows, require_examples, truth_in_counts
 from fieldcast.trainer.scenarios import Scenario
 
 WINDOW = 5
@@ -70,22 +70,16 @@ class FeatureTable:
 
     def examples(self, scenario: Scenario, seed: int, horizon: int) -> tuple[Examples, list[str]]:
         """The rows before the test block, and the group of each column."""
-        blocks, front_end = self.dataset.blocks, self.front_end
-        before_test = slice(0, blocks.test.start)
+        dataset, front_end = self.dataset, self.front_end
+        before_test = slice(0, dataset.blocks.test.start)
         inputs, groups, signals = self.inputs(scenario, seed, before_test)
         measured = {
-            name: in_unit(counts, name, front_end) for name, counts in truth_in_counts(self.dataset).items()
+            name: in_unit(counts, name, front_end) for name, counts in truth_in_counts(dataset).items()
         }
         wanted = np.column_stack([self.ahead(part, measured, horizon) for part in self.parts])[before_test]
-        warm = np.all([track.status < Status.WARMING_UP for track in signals.tracks.values()], axis=0)
-        rows = np.flatnonzero(warm[signals.timeline.row_tick] & ~np.isnan(wanted).any(axis=1))
-        training, validation = rows_within(blocks, rows, self.dataset.undegraded.timeline.row_ahead(horizon))
-        if len(training) < MIN_EXAMPLES:
-            raise InputError(
-                f"Too little data: {len(training)} training examples have every target, and at least "
-                f"{MIN_EXAMPLES} are needed. Each takes {WARM_UP + horizon} readings without a gap. "
-                "Choose fewer with --target."
-            )
+        _, training, validation = example_rows(dataset, signals, signals.tracks, wanted.sum(axis=1), horizon)
+        found = f"{len(training)} training examples have every target"
+        require_examples(training, horizon, found, "Choose fewer with --target.")
         return Examples(inputs, wanted, self.parts, training, validation, seed, horizon), groups
 
     def ahead(self, part: str, measured: dict[str, np.ndarray], horizon: int) -> np.ndarray:
