@@ -27,7 +27,7 @@ PAPER_MODELS = {
     "paper-elasticnet": PaperModel("tabular:elastic_net"),
     "paper-multitask": PaperModel("tabular:multitask"),
     "paper-pls": PaperModel("tabular:pls"),
-    "paper-svr": PaperModel("kernel:svr"),
+    "paper-svr": PaperModel("tabular:svr"),
     "paper-linear-svr": PaperModel("tabular:linear_svr", slow=True),
     "paper-knn": PaperModel("tabular:knn"),
     "paper-rf": PaperModel("tabular:forest", slow=True),

@@ -13,13 +13,13 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import LinearSVR
+from sklearn.svm import SVR, LinearSVR
 
 from fieldcast.research.learners.examples import Examples, Learned, Learner, Portable
 from fieldcast.trainer.models import published
 
 
-def from_estimator(make: Callable[[int], Any]) -> Learner:
+def from_estimator(make: Callable[[int], Any], backend: str = "fixed") -> Learner:
     """`make` takes a seed, and gives a regressor that fits all the targets."""
 
     def learn(examples: Examples) -> Learned:
@@ -28,7 +28,7 @@ def from_estimator(make: Callable[[int], Any]) -> Learner:
         estimator = make(examples.seed).fit(np.asfortranarray(table), examples.wanted[examples.training])
         return Learned(
             lambda inputs: estimator.predict(inputs.table).reshape(len(inputs.table), -1),
-            lambda: Portable(estimator, table),
+            lambda: Portable(estimator, table, backend),
             reads_table=True,
         )
 
@@ -62,6 +62,7 @@ ridge = from_estimator(lambda seed: published.ridge_estimator())
 lasso = from_estimator(lambda seed: _scaled(Lasso(alpha=1.0)))
 elastic_net = from_estimator(lambda seed: _scaled(ElasticNet(alpha=1.0, l1_ratio=0.3)))
 multitask = from_estimator(lambda seed: _scaled(MultiTaskElasticNet(alpha=1.0, l1_ratio=0.3)))
+svr = from_estimator(lambda seed: _scaled(MultiOutputRegressor(SVR(C=3.0, epsilon=0.1))), "m2cgen")
 linear_svr = from_estimator(lambda seed: _scaled(MultiOutputRegressor(LinearSVR(C=2.0, random_state=seed))))
 knn = from_estimator(lambda seed: _scaled(KNeighborsRegressor(5)))
 forest = from_estimator(_forest)

@@ -18,7 +18,7 @@ from fieldcast.research.study.results import BoardCost, CellResult, StudyResults
 from fieldcast.research.study.runner import Batch, run_batches
 
 CELLS_FOLDER = "cells"
-_READING_THE_TABLE = ("tabular:", "kernel:", "boosting:")
+_READING_THE_TABLE = ("tabular:", "boosting:")
 
 
 def run_study(data: Data, settings: Settings, out: Path, bar: StartBar) -> StudyResults:

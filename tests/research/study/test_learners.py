@@ -7,7 +7,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.signal import lfilter
 
-from fieldcast.research.learners import arima, boosting, kernel, tabular, windowed
+from fieldcast.research.learners import arima, boosting, tabular, windowed
 from fieldcast.research.learners.examples import Examples, Inputs
 from fieldcast.research.learners.importance import importance
 from fieldcast.research.learners.registry import PAPER_MODELS
@@ -64,16 +64,6 @@ def test_arima_reports_its_choice_and_the_adf_test():
     walk = 100 + np.random.default_rng(1).normal(size=500).cumsum()
     series, difference, log, _ = arima.stationarity(walk).split(",")
     assert "p=0.000" in difference and "p=0.0" not in series + log
-
-
-@pytest.mark.parametrize("limit", [0, 1000])
-def test_the_shared_kernel_gives_scikit_learns_own_forecasts(monkeypatch, limit):
-    monkeypatch.setattr(kernel, "MAX_SHARED_ROWS", limit)
-    examples = swinging()
-    examples = replace(examples, wanted=np.hstack([examples.wanted, -examples.wanted / 2]))
-    learned = kernel.svr(examples)
-    expected = learned.portable().estimator.predict(examples.inputs.table)
-    np.testing.assert_allclose(learned.predict(examples.inputs), expected, atol=0.01)
 
 
 def test_presorted_boosting_grows_scikit_learns_trees():
