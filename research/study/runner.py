@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
+from multiprocessing import current_process
 from typing import Any
 
 from joblib import Parallel, delayed
@@ -76,9 +77,9 @@ def run_batches(
     return [outcomes[key] for key in keys], kept
 
 
-def _run(data: Any, steps: tuple[Step, ...], timeout_s: float, pool: Pool | None = None) -> list[Done]:
+def _run(data: Any, steps: tuple[Step, ...], timeout_s: float, pool: Pool) -> list[Done]:
     finished: list[Done] = []
-    with (pool or _DASK_POOL).borrow() as worker:
+    with pool.borrow() as worker:
         for step in steps:
             try:
                 finished.append(Done(step.key, worker.call(partial(step.work, data), timeout_s)))
@@ -97,6 +98,11 @@ def _on_joblib(batches: Sequence[Batch], timeout_s: float, jobs: int | None) -> 
         yield from parallel(delayed(_run)(batch.data, batch.steps, timeout_s, pool) for batch in batches)
     finally:
         pool.retire_all()
+
+
+def _run_on_dask(data: Any, steps: tuple[Step, ...], timeout_s: float) -> list[Done]:
+    current_process().daemon = False  # or it may start no process; ours end by themselves when it is gone
+    return _run(data, steps, timeout_s, _DASK_POOL)
 
 
 def _retire_on_dask() -> None:
@@ -126,7 +132,9 @@ def _on_dask(batches: Sequence[Batch], timeout_s: float, address: str) -> Iterat
             name: client.scatter([data], broadcast=True, hash=False)[0] for name, data in distinct.items()
         }
         futures = {
-            client.submit(_run, sent[id(batch.data)], batch.steps, timeout_s, pure=False, priority=-at): batch
+            client.submit(
+                _run_on_dask, sent[id(batch.data)], batch.steps, timeout_s, pure=False, priority=-at
+            ): batch
             for at, batch in enumerate(batches)
         }
         for future in as_completed(futures, loop=client.loop):

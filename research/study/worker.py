@@ -1,20 +1,20 @@
-"""Processes that do a study's work, so that a fit can be stopped, or crash, and take nothing else along.
+"""Processes that do a study's work, so that a fit can be stopped, or crash, and take nothing else along."""
 
-They are plain subprocesses, because Dask's workers may not start those of `multiprocessing`.
-"""
-
+import math
 import os
-import pickle
-import queue
-import subprocess
+import re
+import shutil
 import sys
-import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TypeVar
 
 import psutil
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, process_executor
 
 from fieldcast.forecaster.errors import CheckError, FieldcastError
 
@@ -24,75 +24,48 @@ _ENVIRONMENT = {
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
     **dict.fromkeys(("LOKY_MAX_CPU_COUNT", "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"), "1"),
     "TF_ENABLE_ONEDNN_OPTS": "0",
+    "PYTHONSAFEPATH": "1",
+    "PYTHONFAULTHANDLER": "",  # its dump would hide what a library printed last
 }
 
 
 class Worker:
-    """One process, started on first use and again after it was lost."""
+    """One process, started on first use and again after it was lost. loky's pools are lost as a whole."""
 
     def __init__(self) -> None:
-        self._process: subprocess.Popen[bytes] | None = None
+        self._folder = TemporaryDirectory(prefix="fieldcast-", ignore_cleanup_errors=True)
+        self._printed = Path(self._folder.name, "printed.txt")
         self._retired = False
+        self._renew()
 
     def call(self, work: Callable[[], Result], timeout_s: float) -> Result:
         """Whatever goes wrong raises CheckError. Starting up and importing do not count as time."""
-        process = self._start()
-        assert process.stdin and process.stdout
-        late = threading.Event()
-
-        def stop() -> None:
-            late.set()
-            _kill(process.pid)
-
-        alarm = threading.Timer(min(timeout_s, threading.TIMEOUT_MAX), stop)
-        alarm.daemon = True
+        if self._retired:
+            raise CheckError("The study was stopped.")
         try:
-            pickle.dump(pickle.dumps(work), process.stdin)
-            process.stdin.flush()
-            pickle.load(process.stdout)
-            alarm.start()
-            error, result = pickle.load(process.stdout)
-        except (EOFError, OSError, pickle.UnpicklingError):
-            reason = self._bury(process)
-            raise CheckError(f"Timed out after {timeout_s:g} s." if late.is_set() else reason) from None
-        finally:
-            alarm.cancel()
-        if late.is_set():
-            self._bury(process)
-        if error:
-            raise CheckError(error)
-        return result
+            self._executor.submit(callable, work).result()  # imports what the work needs
+            return self._executor.submit(_attempt, work).result(min(timeout_s, threading.TIMEOUT_MAX))
+        except TimeoutError:
+            reason = f"Timed out after {timeout_s:g} s."
+        except BrokenProcessPool as error:
+            code = "".join(re.findall(r"\((-?\d+)\)}", str(error))) or "unknown"
+            last = self._printed.read_text(errors="replace").strip().rpartition("\n")[2]
+            reason = f"Its process ended with code {code}; it may have run out of memory. {last}".strip()
+        self._executor.shutdown(kill_workers=True)  # with the compilers and emulators that it has started
+        self._renew()
+        raise CheckError(reason)
 
     def retire(self) -> None:
         """Safe from any thread; a call under way fails."""
         self._retired = True
-        if (process := self._process) and process.poll() is None:
-            _kill(process.pid)
-            process.wait()
+        self._executor.shutdown(kill_workers=True)
+        self._folder.cleanup()
 
-    def _start(self) -> "subprocess.Popen[bytes]":
-        if self._retired:
-            raise CheckError("The study was stopped.")
-        if self._process is None:
-            self._printed = tempfile.TemporaryFile()  # noqa: SIM115, it lives as long as the process
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=self._printed,
-                env=os.environ | _ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            )
-        return self._process
-
-    def _bury(self, process: "subprocess.Popen[bytes]") -> str:
-        self._process = None
-        process.kill()
-        process.communicate()
-        with self._printed as printed:
-            printed.seek(0)
-            last = printed.read().decode(errors="replace").strip().rpartition("\n")[2]
-        return (
-            f"Its process ended with code {process.returncode}; it may have run out of memory. {last}".strip()
+    def _renew(self) -> None:
+        self._printed.write_text("")
+        environment = _ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        self._executor = ProcessPoolExecutor(
+            1, initializer=_settle, initargs=(os.getpid(), self._printed), env=environment
         )
 
 
@@ -123,46 +96,27 @@ class Pool:
             worker.retire()
 
 
-def _kill(pid: int) -> None:
-    """With the compilers and emulators that it has started."""
-    with suppress(psutil.NoSuchProcess):
-        leader = psutil.Process(pid)
-        for process in (*leader.children(recursive=True), leader):
+def _settle(study: int, printed: Path) -> None:
+    process_executor._MAX_MEMORY_LEAK_SIZE = math.inf  # loky would take a kept fit for a leak, and restart
+    with printed.open("ab") as file:
+        os.dup2(file.fileno(), 1)
+        os.dup2(file.fileno(), 2)
+
+    def end_with_the_study() -> None:
+        own = psutil.Process()
+        while (parent := own.parent()) and parent.pid == study:
+            time.sleep(0.2)
+        shutil.rmtree(printed.parent, ignore_errors=True)
+        for process in (*own.children(recursive=True), own):
             with suppress(psutil.NoSuchProcess):
                 process.kill()
 
-
-def _serve() -> None:
-    # The pipes are moved aside, so that nothing that a library prints or starts can touch them.
-    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-
-    def listen() -> None:
-        with suppress(EOFError, pickle.UnpicklingError):
-            while True:
-                requests.put(pickle.load(incoming))
-        _kill(os.getpid())  # the study is gone, perhaps killed in the middle of this fit
-
-    def answer(message: Any) -> None:
-        pickle.dump(message, outgoing)
-        outgoing.flush()
-
-    threading.Thread(target=listen, daemon=True).start()
-    while True:
-        work = pickle.loads(requests.get())
-        answer("started")
-        try:
-            answer((None, work()))
-        except Exception as error:
-            answer(
-                (
-                    str(error) if isinstance(error, FieldcastError) else f"{type(error).__name__}: {error}",
-                    None,
-                )
-            )
+    threading.Thread(target=end_with_the_study, daemon=True).start()
 
 
-if __name__ == "__main__":
-    _serve()
+def _attempt(work: Callable[[], Result]) -> Result:
+    try:
+        return work()
+    except (Exception, SystemExit) as error:
+        ours = isinstance(error, FieldcastError)
+        raise CheckError(str(error) if ours else f"{type(error).__name__}: {error}") from None

@@ -1,4 +1,5 @@
 import ctypes
+import os
 import time
 from dataclasses import replace
 from functools import partial
@@ -11,6 +12,7 @@ from fieldcast.research.study.cache import Cache
 from fieldcast.research.study.meters import metered
 from fieldcast.research.study.results import BoardCost, Cell, CellResult, TargetForecasts
 from fieldcast.research.study.runner import Batch, Step, run_batches
+from fieldcast.research.study.worker import Worker
 
 CELL = Cell("=a", 0, 0, "clean", 0, 0, 1, "clean", 1, "ridge")
 FORECASTS = TargetForecasts("°", True, np.array([1, np.nan]), np.array([np.nan, 0.1]), np.array([3.0, 4]))
@@ -39,6 +41,14 @@ def test_a_slow_a_crashed_and_a_failed_batch_leave_the_rest_and_are_tried_again(
     mended = [batch("slow", replace, RESULT), batch("good", int, "must not run")]
     outcomes, kept = run_batches(mended, Cache(tmp_path), timeout_s=30, jobs=1)
     assert (kept, [outcome.error for outcome in outcomes]) == (2, [None] * 4)
+
+
+def test_a_worker_that_holds_a_large_fit_is_kept():
+    worker = Worker()
+    first = worker.call(os.getpid, 30)
+    worker.call(partial(exec, "import sys, time; sys.fit = b'x' * 400_000_000; time.sleep(1.1)", {}), 30)
+    assert worker.call(os.getpid, 30) == first
+    worker.retire()
 
 
 def test_the_store_gives_back_what_it_was_given(tmp_path):
