@@ -18,7 +18,6 @@ STYLE: Any = {
     "axes.titlesize": 10,
     "date.converter": "concise",
     "legend.frameon": False,
-    "savefig.dpi": 150,  # for the clouds of points, which are drawn as images
     "pdf.fonttype": 42,  # journals refuse the default Type 3 fonts
     "svg.fonttype": "none",
     "svg.hashsalt": "fieldcast",
@@ -61,5 +60,5 @@ def as_svg(figure: Figure) -> bytes:
 
 
 def as_pdf(figure: Figure) -> bytes:
-    figure.savefig(pdf := io.BytesIO(), format="pdf", metadata={"CreationDate": None})
+    figure.savefig(pdf := io.BytesIO(), format="pdf", dpi=150, metadata={"CreationDate": None})
     return pdf.getvalue()
