@@ -21,6 +21,7 @@ extern "C" {
 #define RETAINED_BYTES 8192u
 #endif
 
+void board_start(void);         /* Call it first. It starts the watchdog. */
 uint32_t board_seconds(void);   /* Since power came on, through sleep and resets. */
 uint32_t board_millis(void);    /* While awake. */
 uint16_t board_next_boot(void); /* Counts on through a loss of power. */

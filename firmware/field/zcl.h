@@ -1,4 +1,4 @@
-/* Builds and reads ZCL frames (docs/radio.md), over whichever radio the port has. */
+/* Builds and reads ZCL frames (docs/internals/radio.md), over whichever radio the port has. */
 #ifndef ZCL_H
 #define ZCL_H
 
@@ -9,6 +9,13 @@
 
 #ifdef __cplusplus
 extern "C" {
+#endif
+
+/* Only a sensor node's settings list measurements. */
+#ifdef FIELD_STANDARD
+#define IS_SENSOR_NODE true
+#else
+#define IS_SENSOR_NODE false
 #endif
 
 enum { ZCL_OCTETS = 0x41, ZCL_BOOLEAN = 0x10, ZCL_INT16 = 0x29, ZCL_UINT16 = 0x21 };

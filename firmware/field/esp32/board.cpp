@@ -6,19 +6,14 @@
 #include <esp_task_wdt.h>
 #include <nvs.h>
 
-#include "esp32.h"
 #include "field_settings.h"
 #include "pins.h"
 
-void start_watchdog() {
+void board_start() {
     const esp_task_wdt_config_t config = {.timeout_ms = 8000, .idle_core_mask = 0, .trigger_panic = true};
     // ESP-IDF has started it already, watching no task.
     ESP_ERROR_CHECK(esp_task_wdt_reconfigure(&config));
     ESP_ERROR_CHECK(esp_task_wdt_add(nullptr));
-}
-
-uint32_t board_millis() {
-    return millis();
 }
 
 uint16_t board_next_boot() {
@@ -63,9 +58,4 @@ void board_feed_watchdog() {
 
 void board_idle() {
     delay(1);
-}
-
-void board_set_valve(bool open) {
-    pinMode(VALVE_PIN, OUTPUT); // First: this core ignores a write to a pin that has no mode.
-    digitalWrite(VALVE_PIN, open);
 }

@@ -1,6 +1,7 @@
-#include "endpoint.h"
-
+// The clusters that a hub finds when it interviews the node or the valve.
 #include <esp_zigbee_core.h>
+
+#include "esp32.h"
 
 namespace {
 

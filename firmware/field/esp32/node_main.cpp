@@ -10,7 +10,7 @@
 #include "esp32.h"
 #include "hil_binding.h" // Stops the build if the library is another model.
 #include "node/node.h"
-#include "pins.h"
+#include "node/switches.h"
 
 namespace {
 
@@ -22,30 +22,14 @@ void wake_at(uint32_t due) {
 }
 
 #if FIELD_PULSES
-constexpr uint32_t BOUNCE_US = 500, LOOK_EVERY_US = 2000;
-
-struct Switch {
-    gpio_num_t pin;
-    void (*count)();
-    bool closed;
-    uint32_t closures;
-} switches[] = {{gpio_num_t(WIND_PIN), node_count_wind, false, 0},
-                {gpio_num_t(RAIN_PIN), node_count_rain, false, 0}};
+constexpr uint32_t LOOK_EVERY_US = 2000;
 esp_timer_handle_t looking;
 
-void look_at_switches(void * = nullptr) {
-    for (Switch &each : switches) {
-        const bool closed = !digitalRead(each.pin);
-        each.closures += closed && !each.closed;
-        each.closed = closed;
-    }
-}
-
-// While the node works, a timer looks at them, less often than they bounce.
+// While the node works, a timer looks at the switches, less often than they bounce.
 void start_switches() {
     for (Switch &each : switches) {
         pinMode(each.pin, INPUT_PULLUP);
-        gpio_sleep_sel_dis(each.pin); // Keeps the pull-up in light sleep.
+        gpio_sleep_sel_dis(gpio_num_t(each.pin)); // Keeps the pull-up in light sleep.
         delayMicroseconds(BOUNCE_US);
         each.closed = !digitalRead(each.pin);
     }
@@ -55,20 +39,13 @@ void start_switches() {
     esp_timer_start_periodic(looking, LOOK_EVERY_US);
 }
 
-void hand_over() {
-    for (Switch &each : switches) {
-        for (; each.closures; each.closures--) {
-            each.count();
-        }
-    }
-}
-
 void count_until(uint32_t due) {
     esp_sleep_enable_gpio_wakeup();
     while (board_seconds() < due) {
         // Only a level can wake the chip, so each switch waits for the one that it does not have.
         for (const Switch &each : switches) {
-            gpio_wakeup_enable(each.pin, each.closed ? GPIO_INTR_HIGH_LEVEL : GPIO_INTR_LOW_LEVEL);
+            gpio_wakeup_enable(gpio_num_t(each.pin),
+                               each.closed ? GPIO_INTR_HIGH_LEVEL : GPIO_INTR_LOW_LEVEL);
         }
         wake_at(due);
         board_feed_watchdog();
@@ -76,7 +53,7 @@ void count_until(uint32_t due) {
         board_feed_watchdog();
         delayMicroseconds(BOUNCE_US);
         look_at_switches();
-        hand_over();
+        hand_over_closures();
     }
     esp_sleep_disable_wakeup_source(ESP_SLEEP_WAKEUP_GPIO);
 }
@@ -89,7 +66,7 @@ uint32_t board_seconds() {
 }
 
 void setup() {
-    start_watchdog();
+    board_start();
 #if FIELD_PULSES
     start_switches();
 #endif
@@ -100,7 +77,7 @@ void loop() {
     const uint32_t due = node_work();
 #if FIELD_PULSES
     esp_timer_stop(looking);
-    hand_over();
+    hand_over_closures();
     if (!radio_is_running()) {
         count_until(due);
         esp_timer_start_periodic(looking, LOOK_EVERY_US);

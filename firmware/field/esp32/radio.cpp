@@ -9,7 +9,6 @@
 
 #include "aps/esp_zigbee_aps.h"
 #include "board.h"
-#include "endpoint.h"
 #include "esp32.h"
 #include "zcl.h"
 

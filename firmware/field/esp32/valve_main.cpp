@@ -3,7 +3,6 @@
 #include <esp_timer.h>
 
 #include "board.h"
-#include "esp32.h"
 #include "valve/valve.h"
 
 uint32_t board_seconds() {
@@ -11,7 +10,7 @@ uint32_t board_seconds() {
 }
 
 void setup() {
-    start_watchdog();
+    board_start();
     valve_start();
 }
 

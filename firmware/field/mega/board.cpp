@@ -7,7 +7,6 @@
 #include <avr/wdt.h>
 
 #include "field_settings.h"
-#include "mega.h"
 #include "pins.h"
 
 static RETAINED uint8_t reset_flags;
@@ -20,7 +19,7 @@ __attribute__((naked, used, section(".init3"))) static void note_reset() {
     wdt_disable();
 }
 
-void mega_start() {
+void board_start() {
     wdt_enable(WDTO_8S);
     // The stock bootloader clears the flags. A loss of power still shows in the memory.
     constexpr uint32_t POWERED = 0xF1E1DCA5;
@@ -30,10 +29,6 @@ void mega_start() {
     power_mark = POWERED;
     // The Arduino core starts these timers for PWM.
     TCCR1B = TCCR2B = TCCR3B = TCCR4B = TCCR5B = 0;
-}
-
-uint32_t board_millis() {
-    return millis();
 }
 
 uint16_t board_next_boot() {
@@ -67,9 +62,4 @@ void board_feed_watchdog() {
 void board_idle() {
     set_sleep_mode(SLEEP_MODE_IDLE);
     sleep_mode();
-}
-
-void board_set_valve(bool open) {
-    digitalWrite(VALVE_PIN, open);
-    pinMode(VALVE_PIN, OUTPUT);
 }

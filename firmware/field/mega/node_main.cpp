@@ -5,20 +5,17 @@
 
 #include "board.h"
 #include "hil_binding.h" // Stops the build if the library is another model.
-#include "mega.h"
 #include "node/node.h"
-#include "pins.h"
+#include "node/switches.h"
 
 namespace {
 
 constexpr uint8_t MEASURED_PERIOD = WDTO_30MS, LONGEST_PERIOD = WDTO_8S;
-constexpr uint16_t BOUNCE_US = 500;
 constexpr uint32_t SECOND_US = 1000000;
 
 RETAINED uint32_t seconds, seconds_inverted, spare_us;
 uint32_t counted_to_ms;
 volatile bool period_over;
-volatile uint8_t wind_closures, rain_closures;
 
 void advance(uint32_t microseconds) {
     spare_us += microseconds;
@@ -41,20 +38,10 @@ void start_period(uint8_t period) {
     sei();
 }
 
-void hand_over(volatile uint8_t &closures, void (*count)()) {
-    while (closures) {
-        cli();
-        closures--;
-        sei();
-        count();
-    }
-}
-
 void sleep_through_period() {
     set_sleep_mode(SLEEP_MODE_PWR_DOWN);
     while (!period_over) {
-        hand_over(wind_closures, node_count_wind);
-        hand_over(rain_closures, node_count_rain);
+        hand_over_closures();
         cli();
         sleep_enable();
         if (!period_over) {
@@ -105,15 +92,9 @@ ISR(WDT_vect) {
 }
 
 #if FIELD_PULSES
-// A switch that is still closed after its bounces counts once, and again only after it has opened.
 ISR(PCINT0_vect) {
-    static bool wind_was_closed, rain_was_closed;
     _delay_us(BOUNCE_US);
-    const bool wind = !digitalRead(WIND_PIN), rain = !digitalRead(RAIN_PIN);
-    wind_closures += wind && !wind_was_closed;
-    rain_closures += rain && !rain_was_closed;
-    wind_was_closed = wind;
-    rain_was_closed = rain;
+    look_at_switches();
 }
 #endif
 
@@ -125,7 +106,7 @@ uint32_t board_seconds() {
 }
 
 void setup() {
-    mega_start();
+    board_start();
     if (seconds_inverted != ~seconds || spare_us >= SECOND_US) {
         seconds = spare_us = 0;
     }

@@ -3,7 +3,6 @@
 #include <util/atomic.h>
 
 #include "board.h"
-#include "mega.h"
 #include "valve/valve.h"
 
 static volatile uint32_t seconds;
@@ -21,7 +20,7 @@ uint32_t board_seconds() {
 }
 
 void setup() {
-    mega_start();
+    board_start();
     TCCR0B = 0;
     TCCR1A = 0;
     TCCR1B = _BV(WGM12) | _BV(CS12) | _BV(CS10);

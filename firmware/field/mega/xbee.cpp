@@ -63,7 +63,7 @@ void write_frame(const uint8_t *header, uint8_t header_size, const uint8_t *data
 }
 
 // Until the module loses power. No answer is asked for, so one that lacks the setting stays silent.
-inline void set_parameter(const char *name, uint8_t value) {
+void set_parameter(const char *name, uint8_t value) {
     const uint8_t header[] = {SET, 0, uint8_t(name[0]), uint8_t(name[1])};
     write_frame(header, sizeof header, &value, 1);
 }
@@ -105,11 +105,10 @@ bool radio_start(uint16_t) {
     digitalWrite(XBEE_SLEEP_PIN, LOW);
     Serial1.begin(BAUD);
     _delay_ms(WAKE_MS);
-    // Only a sensor node sleeps, and only its settings list measurements.
-#ifdef FIELD_STANDARD
-    set_parameter("ET", 14);   // An XBee 3's parent then keeps it through 2^14 minutes of sleep, the most.
-    set_parameter("NJ", 0xFE); // Below 0xFF, it can rejoin a network that is closed to newcomers.
-#endif
+    if (IS_SENSOR_NODE) {        // A valve never sleeps.
+        set_parameter("ET", 14); // An XBee 3's parent then keeps it through 2^14 minutes of sleep, the most.
+        set_parameter("NJ", 0xFE); // Below 0xFF, it can rejoin a network that is closed to newcomers.
+    }
     return true;
 }
 

@@ -38,10 +38,6 @@ uint32_t hil_port_count(void) {
     return stopped_at - started_at - meter_cycles;
 }
 
-uint8_t *hil_port_stack_floor(void) {
-    return hil_chip_stack_floor();
-}
-
 uint8_t *hil_port_stack_top(void) {
     return static_cast<uint8_t *>(__builtin_dwarf_cfa());
 }
@@ -57,8 +53,4 @@ void setup() {
         least = hil_port_count() < least ? hil_port_count() : least;
     }
     meter_cycles = least;
-}
-
-void loop() {
-    hil_chip_serve();
 }

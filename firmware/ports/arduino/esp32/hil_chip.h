@@ -12,10 +12,10 @@ static inline __attribute__((always_inline)) uint32_t hil_chip_cycles() {
 }
 
 // A watchpoint guards the first aligned 32 bytes of a task's stack.
-static inline uint8_t *hil_chip_stack_floor() {
+uint8_t *hil_port_stack_floor() {
     return pxTaskGetStackStart(nullptr) + 64;
 }
 
-static inline void hil_chip_serve() {
+void loop() {
     hil_serve();
 }

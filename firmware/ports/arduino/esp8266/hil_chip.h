@@ -13,10 +13,10 @@ static inline __attribute__((always_inline)) uint32_t hil_chip_cycles() {
     return cycles;
 }
 
-static inline uint8_t *hil_chip_stack_floor() {
+uint8_t *hil_port_stack_floor() {
     return reinterpret_cast<uint8_t *>(g_pcont->stack);
 }
 
-static inline void hil_chip_serve() {
+void loop() {
     hil_serve();
 }

@@ -13,11 +13,11 @@ static inline __attribute__((always_inline)) uint32_t hil_chip_cycles() {
 }
 
 // The kernel keeps a check word at the bottom.
-static inline uint8_t *hil_chip_stack_floor() {
+uint8_t *hil_port_stack_floor() {
     return hil_chip_stack + 8;
 }
 
-static inline void hil_chip_serve() {
+void loop() {
     rtos::Thread thread(osPriorityNormal, sizeof hil_chip_stack, hil_chip_stack);
     thread.start(hil_serve);
     thread.join();

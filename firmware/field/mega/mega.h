@@ -1,6 +1,0 @@
-#ifndef MEGA_H
-#define MEGA_H
-
-void mega_start();
-
-#endif
