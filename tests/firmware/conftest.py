@@ -24,7 +24,9 @@ def images(auto, tmp_path_factory):
         def __missing__(self, name):
             sensors = {"node": ["replay"], "switches": ["replay", "switches"], "valve": []}[name]
             app = "valve" if name == "valve" else "node"
-            self[name] = fieldcast.build(auto, app=app, sensor=sensors, out=tmp_path_factory.mktemp(name))
+            self[name] = fieldcast.build(
+                auto if app == "node" else None, app=app, sensor=sensors, out=tmp_path_factory.mktemp(name)
+            )
             return self[name]
 
     return Built()

@@ -12,13 +12,14 @@ from fieldcast.pipeline.trainer import Trainer
 BUILD_EACH = """
 import sys, time, fieldcast
 from fieldcast.forecaster.errors import MissingToolError
-from fieldcast.hil import boards, pio
+from fieldcast.hil import boards
+from fieldcast.hil.build import pio
 for app, board, toolchain in (each.split() for each in sys.argv[2:]):
     if toolchain == "downloaded":
         pio._download_mark(boards.BOARDS[board]).write_text(repr(boards.BOARDS[board].stock))
     start = time.monotonic()
     try:
-        fieldcast.build(sys.argv[1], app=app, board=board, out="out")
+        fieldcast.build(sys.argv[1] if app == "node" else None, app=app, board=board, out="out")
     except MissingToolError as error:
         print(time.monotonic() - start, error)
 """

@@ -23,11 +23,12 @@ HARDWARE = ["esp32c6", "esp32h2", "esp8266", "nano33ble"]
 BUILD_EACH = """
 import sys, time, pathlib
 from fieldcast.forecaster.errors import MissingToolError
-from fieldcast.hil import boards, build
+from fieldcast.hil import boards
+from fieldcast.hil.build.image import build_firmware
 for name in sys.argv[2:]:
     start = time.monotonic()
     try:
-        build.build_firmware(pathlib.Path(sys.argv[1]), boards.BOARDS[name], pathlib.Path(name))
+        build_firmware(pathlib.Path(sys.argv[1]), boards.BOARDS[name], pathlib.Path(name))
     except MissingToolError as error:
         print(time.monotonic() - start, error)
 """
