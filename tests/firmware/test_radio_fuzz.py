@@ -1,4 +1,4 @@
-"""The nodes' XBee driver and their readers of ZCL, on the host under sanitizers, fed damaged frames."""
+"""The nodes' radio drivers and their readers of ZCL, on the host under sanitizers, fed damaged frames."""
 
 import random
 import re
@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from support.bundles import STORED
 from support.fuzzing import mutated, sanitized
+from support.stand_ins import stand_in_flag
 
 from fieldcast.codegen.field import node_settings
 from fieldcast.codegen.library import write_library
@@ -16,26 +17,26 @@ from fieldcast.forecaster.bundle import load_bundle
 from fieldcast.gateway.radio.wire import encode_close, encode_open, encode_receipt
 from fieldcast.hil.paths import FIRMWARE_SOURCES
 
+HOST, FIELD = Path(__file__).with_name("host"), FIRMWARE_SOURCES / "field"
 FRAMES, RECEIPTS, VALVE = range(3)  # the readers in host/listen.c
 BOOT, SEQUENCE = 7, 300  # of the reading that waits there
 START, SPECIAL, RECEIVED = b"\x7e", b"\x7e\x7d\x11\x13", 0x91
 HEADER = struct.Struct(">BQHBBHHB")  # type, long and short source, endpoints, cluster, profile, options
 
 
-@pytest.fixture(scope="module")
-def listen(tmp_path_factory):
-    folder, host, field = (
-        tmp_path_factory.mktemp("radio"),
-        Path(__file__).with_name("host"),
-        FIRMWARE_SOURCES / "field",
-    )
+def listener(folder, *radio):
     bundle = load_bundle(STORED / "auto.fieldcast")
     library = write_library(bundle, folder / "library") / "src"
     (folder / "field_settings.h").write_text(node_settings(bundle.forecaster, [], False, 8000))
-    sources = [field / name for name in ("mega/xbee.cpp", "zcl.c", "node/reports.c", "valve/valve.c")]
-    includes = [f"-I{each}" for each in (folder, host, field, library)]
-    run = sanitized(folder / "listen", *includes, *sources, host / "listen.c")
+    sources = [FIELD / name for name in ("zcl.c", "node/reports.c", "valve/valve.c")]
+    includes = [f"-I{each}" for each in (folder, HOST, FIELD, library)]
+    run = sanitized(folder / "listen", *includes, *radio, *sources, HOST / "listen.c")
     return lambda reader, stream: run(bytes([reader]) + stream).decode().split()
+
+
+@pytest.fixture(scope="module")
+def listen(tmp_path_factory):
+    return listener(tmp_path_factory.mktemp("radio"), FIELD / "mega/xbee.cpp")
 
 
 def framed(body):
@@ -104,3 +105,18 @@ def test_only_a_whole_new_command_moves_the_valve(listen, stream):
             last = payload
             expected.append("1" if command == 1 or int.from_bytes(payload[4:6], "little") >= 10 else "0")
     assert expected.count("1") > 500 and listen(VALVE, stream) == expected
+
+
+def test_the_esp32_passes_on_only_the_coordinators_commands_and_receipts_that_fit(tmp_path):
+    radio = [stand_in_flag(tmp_path / "vendors"), FIELD / "esp32/radio.cpp", HOST / "zigbee_stack.cpp"]
+    rng, sent, expected = random.Random(0), bytearray(), []
+    for _ in range(6000):
+        source, profile = rng.choice([0, 0, 0x1234]), rng.choice([zigbee.PROFILE, zigbee.PROFILE, 0])
+        cluster = rng.choice([zigbee.FIELDCAST_CLUSTER, zigbee.ON_OFF_CLUSTER, 0])
+        payload = rng.randbytes(rng.randrange(zigbee.MAX_FRAME_BYTES + 10))
+        sent += struct.pack("=4H", source, profile, cluster, len(payload)) + payload
+        if (source, profile) == (0, zigbee.PROFILE) and 0 < len(payload) <= zigbee.MAX_FRAME_BYTES:
+            switches = cluster == zigbee.ON_OFF_CLUSTER and payload[0] & 3 == 1
+            if switches or cluster == zigbee.FIELDCAST_CLUSTER:
+                expected.append(f"{cluster:04x}{payload.hex()}")
+    assert len(expected) > 500 and listener(tmp_path, *radio)(FRAMES, bytes(sent)) == expected
