@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import psutil
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, process_executor
@@ -27,6 +27,7 @@ _ENVIRONMENT = {
     "PYTHONSAFEPATH": "1",
     "PYTHONFAULTHANDLER": "",  # its dump would hide what a library printed last
 }
+_received: list[Callable[[], Any]] = []  # in a worker's process
 
 
 class Worker:
@@ -43,8 +44,8 @@ class Worker:
         if self._retired:
             raise CheckError("The study was stopped.")
         try:
-            self._executor.submit(callable, work).result()  # imports what the work needs
-            return self._executor.submit(_attempt, work).result(min(timeout_s, threading.TIMEOUT_MAX))
+            self._executor.submit(_receive, work).result()
+            return self._executor.submit(_attempt).result(min(timeout_s, threading.TIMEOUT_MAX))
         except TimeoutError:
             reason = f"Timed out after {timeout_s:g} s."
         except BrokenProcessPool as error:
@@ -114,9 +115,14 @@ def _settle(study: int, printed: Path) -> None:
     threading.Thread(target=end_with_the_study, daemon=True).start()
 
 
-def _attempt(work: Callable[[], Result]) -> Result:
+def _receive(work: Callable[[], Any]) -> None:
+    """Unpickling has imported what the work needs, before its time starts."""
+    _received.append(work)
+
+
+def _attempt() -> Any:
     try:
-        return work()
+        return _received.pop()()
     except (Exception, SystemExit) as error:
         ours = isinstance(error, FieldcastError)
         raise CheckError(str(error) if ours else f"{type(error).__name__}: {error}") from None
