@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from functools import partial
 
 from fieldcast.codegen import fixed, floating
+from fieldcast.codegen.stages import Legend
 from fieldcast.forecaster.errors import InputError
 from fieldcast.forecaster.ir.graph import Graph
 
 
 @dataclass(frozen=True)
 class Backend:
-    model_source: Callable[[Graph, str, str], str]
+    model_source: Callable[[Graph, str, str, Legend | None], str]
     refusal: Callable[[Graph], str | None] = lambda graph: None
     in_float: bool = False
     interpreted: bool = False  # by TFLite Micro

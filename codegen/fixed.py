@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fieldcast.codegen import lstm
-from fieldcast.codegen.rendering import render, runs
-from fieldcast.codegen.stages import Stage, choices_of, stages_of
+from fieldcast.codegen.rendering import piece_name, render, runs
+from fieldcast.codegen.stages import Legend, Program, Slot, Stage
 from fieldcast.forecaster.errors import TooLargeError
 from fieldcast.forecaster.frontend.channels import INT16_MAX
 from fieldcast.forecaster.ir.graph import LEAF, Graph, Linear, Trees
@@ -51,7 +51,9 @@ class _Packing:
         )
 
 
-def model_source(graph: Graph, prefix: str, layout: str, interpreted: bool = False) -> str:
+def model_source(
+    graph: Graph, prefix: str, layout: str, legend: Legend | None = None, interpreted: bool = False
+) -> str:
     """With `interpreted`, an LSTM layer calls TFLite Micro."""
     forests = graph.forests
     packed = (
@@ -60,26 +62,28 @@ def model_source(graph: Graph, prefix: str, layout: str, interpreted: bool = Fal
         or any(forest.depths().max() > MAX_BRANCH_DEPTH for forest in forests)
     )
     packing = _packing(forests) if forests and packed else None
-    choices = choices_of(graph)
-    code = {stage: _code(stage, packing) for stage in stages_of(choices)}
+    program = Program(graph, legend)
+    code = {stage: _code(stage, packing) for stage in program.stages}
     tables = lstm.tables(graph.lstm) if graph.lstm and not interpreted else None
     return render(
-        "fixed.c.j2", prefix, choices=choices, code=code, packing=packing, lstm=graph.lstm, lstm_tables=tables
+        "fixed.c.j2", prefix, program=program, code=code, packing=packing, lstm=graph.lstm, lstm_tables=tables
     )
 
 
 def _code(stage: Stage, packing: _Packing | None) -> _Code:
     layer = stage.layer
     if isinstance(layer, Trees):
-        return _Code(sums=[_sum(layer, at, f"{stage.name}_trees{at}", packing) for at in range(layer.size)])
-    return _Code(rows=_rows(layer, f"{stage.name}_sums") if isinstance(layer, Linear) else [])
+        return _Code(
+            sums=[_sum(layer, at, name, stage.slots, packing) for at, name in enumerate(stage.names)]
+        )
+    return _Code(rows=_rows(layer, stage) if isinstance(layer, Linear) else [])
 
 
 def _pieces(name: str, items: list[tuple[int, list[str]]], max_size: int) -> list[_Piece]:
     sizes = [size for size, _ in items]
     return [
         _Piece(
-            f"{name}_{number}",
+            piece_name(name, number),
             run.start,
             len(run),
             sum(sizes[run.start : run.stop]),
@@ -89,20 +93,22 @@ def _pieces(name: str, items: list[tuple[int, list[str]]], max_size: int) -> lis
     ]
 
 
-def _rows(linear: Linear, name: str) -> list[_Piece]:
+def _rows(linear: Linear, stage: Stage) -> list[_Piece]:
     assert linear.shift is not None
     rows = []
-    for weights, bias, shift in zip(linear.weights, linear.bias, linear.shift, strict=True):
+    for result, weights, bias, shift in zip(
+        stage.results, linear.weights, linear.bias, linear.shift, strict=True
+    ):
         terms, reached = [], 0
         for slot in np.flatnonzero(weights).tolist():
             while slot - reached > _MAX_PASSED:
                 terms.append(f"FC_TERM({_MAX_PASSED}, 0),")
                 reached += _MAX_PASSED + 1
-            terms.append(f"FC_TERM({slot - reached}, {weights[slot]}),")
+            terms.append(f"FC_TERM({slot - reached}, {weights[slot]}), /* {stage.slots[slot]} */")
             reached = slot + 1
-        lines = [" ".join(terms[at : at + 5]) for at in range(0, len(terms), 5)]
-        rows.append((5 + 3 * len(terms), [f"FC_32({bias}L),", *lines, f"FC_SHIFT_RIGHT({shift}),"]))
-    return _pieces(name, rows, MAX_TABLE_BYTES)
+        lines = [f"/* {result} = */ FC_32({bias}L),", *(f"    {term}" for term in terms)]
+        rows.append((5 + 3 * len(terms), [*lines, f"    FC_SHIFT_RIGHT({shift}),"]))
+    return _pieces(stage.names[0] + "_onward" * (linear.size > 1), rows, MAX_TABLE_BYTES)
 
 
 def _packing(forests: list[Trees]) -> _Packing:
@@ -117,37 +123,40 @@ def _packing(forests: list[Trees]) -> _Packing:
     return packing
 
 
-def _sum(trees: Trees, result: int, name: str, packing: _Packing | None) -> list[_Piece]:
+def _sum(
+    trees: Trees, result: int, name: str, slots: dict[int, Slot], packing: _Packing | None
+) -> list[_Piece]:
     members = [trees.nodes_of(int(tree)) for tree in np.flatnonzero(trees.result == result)]
     if packing:
         return _pieces(
-            name, [(packing.tree_bytes(len(n)), _packed(trees, n)) for n in members], MAX_TABLE_BYTES
+            name, [(packing.tree_bytes(len(n)), _packed(trees, n, slots)) for n in members], MAX_TABLE_BYTES
         )
-    return _pieces(name, [(len(n), _branches(trees, n.start, "")) for n in members], MAX_FUNCTION_NODES)
+    return _pieces(name, [(len(n), _branches(trees, n.start, slots)) for n in members], MAX_FUNCTION_NODES)
 
 
-def _packed(trees: Trees, nodes: range) -> list[str]:
-    entries = [f"FC_TREE({len(nodes) // 2}),"]
+def _packed(trees: Trees, nodes: range, slots: dict[int, Slot]) -> list[str]:
+    lines = [f"FC_TREE({len(nodes) // 2}),"]
     for node in nodes:
+        value, splits = trees.value[node], (trees.right[node] - node - 1) // 2
         if trees.slot[node] == LEAF:
-            entries.append(f"FC_LEAF({trees.value[node]}),")
+            lines[-1] += f" FC_LEAF({value}),"
         else:
-            entries.append(
-                f"FC_SPLIT({trees.slot[node]}, {trees.value[node]}, {(trees.right[node] - node - 1) // 2}),"
-            )
-    return [" ".join(entries[at : at + 5]) for at in range(0, len(entries), 5)]
+            slot = slots[trees.slot[node]]
+            lines.append(f"FC_SPLIT({slot}, {value}, {splits}), /* up to {slot.real(value)} */")
+    return lines
 
 
-def _branches(trees: Trees, node: int, indent: str) -> list[str]:
+def _branches(trees: Trees, node: int, slots: dict[int, Slot], indent: str = "") -> list[str]:
     value = int(trees.value[node])
     if trees.slot[node] == LEAF:
         return [f"{indent}sum += {value};"]
     if value == INT16_MAX:  # always true, which compilers warn of
-        return _branches(trees, node + 1, indent)
+        return _branches(trees, node + 1, slots, indent)
+    slot = slots[trees.slot[node]]
     return [
-        f"{indent}if (x[{trees.slot[node]}] < {value + 1}) {{",
-        *_branches(trees, node + 1, indent + "    "),
+        f"{indent}if (x[{slot}] < {value + 1}) {{ /* {slot.real(value + 1)} */",
+        *_branches(trees, node + 1, slots, indent + "    "),
         f"{indent}}} else {{",
-        *_branches(trees, trees.right[node], indent + "    "),
+        *_branches(trees, trees.right[node], slots, indent + "    "),
         f"{indent}}}",
     ]

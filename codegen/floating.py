@@ -1,5 +1,6 @@
 """The float back end: the graph as m2cgen's expressions, printed by its C interpreter."""
 
+import re
 from dataclasses import dataclass
 from functools import reduce
 
@@ -7,8 +8,8 @@ import numpy as np
 from m2cgen import ast
 from m2cgen.interpreters import CInterpreter
 
-from fieldcast.codegen.rendering import render, runs
-from fieldcast.codegen.stages import Stage, choices_of, stages_of
+from fieldcast.codegen.rendering import piece_name, render, runs
+from fieldcast.codegen.stages import Legend, Program, Stage
 from fieldcast.forecaster.errors import CheckError
 from fieldcast.forecaster.ir.graph import LEAF, Graph, Linear, Trees
 from fieldcast.forecaster.ir.kernel import Kernel
@@ -18,6 +19,7 @@ MAX_DEPTH = 100
 MAX_TERMS = 120
 MAX_FUNCTION_NODES = 600
 _FLOAT32_MAX = 3.4e38
+_SPLIT = re.compile(r"if \(input\[(\d+)\] <= (\S+)\) {")
 
 
 @dataclass(frozen=True)
@@ -26,11 +28,11 @@ class _Function:
     code: str
 
 
-def model_source(graph: Graph, prefix: str, layout: str) -> str:
+def model_source(graph: Graph, prefix: str, layout: str, legend: Legend | None = None) -> str:
     """m2cgen has one layout: branches."""
-    choices = choices_of(graph)
+    program = Program(graph, legend)
     return render(
-        "m2cgen.c.j2", prefix, choices=choices, code={stage: _results(stage) for stage in stages_of(choices)}
+        "m2cgen.c.j2", prefix, program=program, code={stage: _results(stage) for stage in program.stages}
     )
 
 
@@ -45,11 +47,13 @@ def _results(stage: Stage) -> list[list[_Function]]:
         if isinstance(layer, Linear)
         else _kernel_terms(layer)
     )
-    for at, terms in enumerate(sums):
+    for name, terms in zip(stage.names, sums, strict=True):
         parts = runs([ast.count_exprs(term) // 3 for term in terms], MAX_FUNCTION_NODES, MAX_TERMS)
-        name = f"{stage.name}_{type(layer).__name__.lower()}{at}"
         results.append(
-            [_print_sum(f"{name}_{number}", terms[run.start : run.stop]) for number, run in enumerate(parts)]
+            [
+                _print_sum(piece_name(name, number), terms[run.start : run.stop], stage)
+                for number, run in enumerate(parts)
+            ]
         )
     return results
 
@@ -77,9 +81,13 @@ def _kernel_terms(kernel: Kernel) -> list[list[ast.Expr]]:
     return [[ast.NumVal(0), *map(times, kernel.weights, bumps)]]
 
 
-def _print_sum(name: str, terms: list[ast.Expr]) -> _Function:
+def _print_sum(name: str, terms: list[ast.Expr], stage: Stage) -> _Function:
     code = CInterpreter(function_name=name).interpret(_added(terms))
     signature, body = code.removeprefix("#include <math.h>\n").split("\n", 1)
+    body = _SPLIT.sub(
+        lambda found: f"{found[0]} /* {stage.slots[int(found[1])].real(float(found[2]))} */", body
+    )
+    body = re.sub(r"(?<=input\[)\d+", lambda found: str(stage.slots[int(found[0])]), body)
     # A constant, or a tree that is one leaf, does not read its argument.
     return _Function(name, f"{signature}\n    (void)input;\n{body}")
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from fieldcast.codegen.backends import get_backend
 from fieldcast.codegen.lstm import interpreter_source
-from fieldcast.codegen.rendering import comment, render
+from fieldcast.codegen.rendering import TERMS, comment, render
+from fieldcast.codegen.stages import Program
 from fieldcast.codegen.step import template_values
 from fieldcast.forecaster.bundle import Bundle
 from fieldcast.forecaster.errors import InputError
@@ -54,18 +55,30 @@ def write_library(
     model = bundle.forecaster
     graph = model.float_graph if emitter.in_float else model.integer_graph
     title = comment(f"Weather forecasts by the model {bundle.training.model}, {backend} back end.")
+    front_end = model.front_end
+    legend = (
+        [feature.meaning(front_end) for feature in model.features],
+        [
+            each
+            for output in model.outputs
+            for each in output.meanings(front_end.cadence_s, model.predicts_change)
+        ],
+    )
     values = template_values(model) | {
         "title": title,
         "model_hash": bundle.model_hash(backend, layout),
         "slot_type": emitter.slot_type,
         "interpreted": emitter.interpreted,
         "slots": graph.first_slots[-1],
-        "result_slots": graph.outputs,
+        "program": Program(graph, legend),
+        "training": bundle.training,
+        "layout": bundle.layout_for(layout),
+        "test_errors": list(zip(model.value_outputs, bundle.training.test_mae, strict=False)),
     }
     sources = {
         f"src/{prefix}.h": render("header.h.j2", prefix, **values),
         f"src/{prefix}.c": render("step.c.j2", prefix, **values),
-        f"src/{prefix}_model.c": emitter.model_source(graph, prefix, bundle.layout_for(layout)),
+        f"src/{prefix}_model.c": emitter.model_source(graph, prefix, bundle.layout_for(layout), legend),
         "examples/Forecast/Forecast.ino": render("example.ino.j2", prefix, **values),
     }
     if emitter.interpreted and graph.lstm and bundle.tflite:
@@ -91,10 +104,8 @@ def _runtime_for(sources: dict[str, str]) -> dict[str, str]:
     while pending:
         for header in _RUNTIME_INCLUDE.findall(pending.pop()):
             if f"src/{header}" not in runtime:
-                runtime[f"src/{header}"] = (files("fieldcast.firmware") / "runtime" / header).read_text(
-                    "utf-8"
-                )
-                pending.append(runtime[f"src/{header}"])
+                pending.append((files("fieldcast.firmware") / "runtime" / header).read_text("utf-8"))
+                runtime[f"src/{header}"] = f"/* {TERMS} */\n{pending[-1]}"
     return runtime
 
 

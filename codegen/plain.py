@@ -1,5 +1,6 @@
 """Writes a plain model as a library, and wraps such a library for the replay app."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,9 @@ import numpy as np
 from fieldcast.codegen.backends import get_backend
 from fieldcast.codegen.library import check_prefix
 from fieldcast.codegen.rendering import comment, render
-from fieldcast.forecaster.plain import PlainModel
+from fieldcast.codegen.stages import Program
+from fieldcast.forecaster.frontend.features import Meaning
+from fieldcast.forecaster.plain import Coding, PlainModel
 
 HARNESS = "harness"
 
@@ -21,10 +24,23 @@ class _Input:
     bounded: bool = False
 
 
-def plain_sources(model: PlainModel, title: str, prefix: str, layout: str) -> dict[str, str]:
+def plain_sources(
+    model: PlainModel,
+    title: str,
+    prefix: str,
+    layout: str,
+    columns: Sequence[str] = (),
+    distance: float | None = None,
+) -> dict[str, str]:
+    """`columns` names the features; `distance` is from the estimator, as a share of its spread."""
     check_prefix(prefix)
     backend = get_backend("fixed" if model.inputs else "m2cgen")
+    inputs = [f"feature_{at}_{columns[at][:40] if columns else ''}" for at in model.columns]
+    outputs = [f"output_{at}" for at in range(len(model.graph.outputs))]
+    legend = _meanings(inputs, model.inputs), _meanings(outputs, model.outputs)
     values = {
+        "program": Program(model.graph, legend),
+        "distance": distance,
         "model": model,
         "title": comment(title),
         "slot_type": backend.slot_type,
@@ -33,7 +49,7 @@ def plain_sources(model: PlainModel, title: str, prefix: str, layout: str) -> di
     return {
         f"src/{prefix}.h": render("plain.h.j2", prefix, **values),
         f"src/{prefix}.c": render("plain.c.j2", prefix, **values),
-        f"src/{prefix}_model.c": backend.model_source(model.graph, prefix, layout),
+        f"src/{prefix}_model.c": backend.model_source(model.graph, prefix, layout, legend),
         "examples/Predict/Predict.ino": render("plain.ino.j2", prefix, **values),
     }
 
@@ -44,6 +60,13 @@ def harness_sources(model_prefix: str) -> dict[str, str]:
         f"src/{HARNESS}.{end}": render(f"harness.{end}.j2", HARNESS, model_prefix=model_prefix)
         for end in "hc"
     }
+
+
+def _meanings(names: list[str], coding: Coding | None) -> list[Meaning]:
+    if coding is None:
+        return list(map(Meaning, names))
+    parts = zip(names, 2.0**coding.exponents, coding.offsets, strict=True)
+    return [Meaning(name, "", scale, offset / scale) for name, scale, offset in parts]
 
 
 def _inputs(model: PlainModel) -> list[_Input]:

@@ -4,9 +4,12 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache
+from importlib.metadata import version
 from typing import Any
 
 import jinja2
+
+TERMS = "You may ship this library, with its fc-*.h headers, under any licence and without a notice."
 
 
 def render(template: str, prefix: str, **values: Any) -> str:
@@ -17,6 +20,10 @@ def comment(text: str) -> str:
     """Text that cannot end a C comment or start a new line."""
     plain = unicodedata.normalize("NFKC", text).replace("°", "deg ")
     return re.sub(r"[^A-Za-z0-9 %/().,:=+-]", "_", plain).strip()
+
+
+def piece_name(name: str, number: int) -> str:
+    return f"{name}_part{number + 1}" if number else name
 
 
 def runs(sizes: Sequence[int], max_size: int, max_count: int) -> Iterator[range]:
@@ -38,5 +45,6 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters["comment"] = comment
+    environment.filters.update(comment=comment, figure=lambda value: "-" if value is None else f"{value:.4g}")
+    environment.globals.update(version=version("fieldcast"), TERMS=TERMS)
     return environment

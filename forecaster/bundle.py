@@ -112,6 +112,7 @@ class Training:
     test_mae: tuple[tuple[float | None, float | None], ...] = ()
     search: Search | None = None
     pooled: bool = False  # trained on several sites
+    log_name: str = ""  # without its folder; format 1 has none
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fieldcast.forecaster.frontend.channels import INT16_MAX, MISSING, Channel
+from fieldcast.forecaster.frontend.features import Meaning, duration_name
 from fieldcast.forecaster.frontend.front_end import FrontEnd, components_of
+from fieldcast.forecaster.frontend.intmath import LOGIT_ONE
 
 VALUE, SPREAD = "value", "spread"
 CHANCES = {"frost": "temperature", "rain": "rain_rate"}  # each with the channel that decides it
@@ -29,6 +31,18 @@ class Output:
     @property
     def is_angle(self) -> bool:
         return self.kind == VALUE and self.channel.circular
+
+    def meanings(self, cadence_s: int, as_change: bool) -> list[Meaning]:
+        """Of each of its results, before they are decoded."""
+        ahead, channel = f"in_{duration_name(self.horizon * cadence_s)}", self.channel
+        if self.kind in CHANCES:
+            return [Meaning(f"{self.kind}_log_odds_{ahead}", "", LOGIT_ONE)]
+        if self.kind != VALUE:
+            return [Meaning(f"{channel.name}_{self.kind}_{ahead}", channel.unit, channel.scale)]
+        ending = "change_" * as_change + ahead
+        return [
+            Meaning.of(f"{part.name}_{ending}", channel, not as_change) for part in components_of(channel)
+        ]
 
     def to_values(self, counts: np.ndarray) -> np.ndarray:
         """In the channel's unit; a chance is in percent."""

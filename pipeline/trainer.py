@@ -32,9 +32,14 @@ class Trainer:
     """Trains any number of models on one log, or on other sites' logs to be scored on that one."""
 
     def __init__(
-        self, log: StationLog, settings: Settings, bar: StartBar, blocks: Blocks | None = None
+        self,
+        log: StationLog,
+        settings: Settings,
+        bar: StartBar,
+        blocks: Blocks | None = None,
+        log_name: str = "",
     ) -> None:
-        self._settings, self._bar = settings, bar
+        self._settings, self._bar, self._log_name = settings, bar, log_name
         blocks = blocks or Blocks.of(len(log.times), settings.history)
         others = {str(path): read_log(path, settings.log) for path in settings.train_site}
         taught, taught_blocks, sites = (
@@ -51,6 +56,7 @@ class Trainer:
         if others:
             names = ", ".join(path.name for path in settings.train_site)
             notes.append(f"It was trained on {names}, without the time of the test block.")
+            self._log_name = f"{names} (tested on {log_name or 'another log'})"
         self.notes = tuple(
             dict.fromkeys([*(note for each in others.values() or [log] for note in each.assumptions), *notes])
         )
@@ -99,7 +105,8 @@ class Trainer:
         splits = shipped.training.splits
         if shipped.training.pooled and not shipped.training.refit:
             splits = (*splits[:2], self.dataset.describe_splits()[2])
-        return replace(shipped, training=replace(shipped.training, test_mae=test_mae, splits=splits))
+        training = replace(shipped.training, test_mae=test_mae, splits=splits, log_name=self._log_name)
+        return replace(shipped, training=training)
 
 
 def _rounded(error: float | None) -> float | None:

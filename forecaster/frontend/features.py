@@ -8,7 +8,7 @@ import numba
 import numpy as np
 
 from fieldcast.forecaster.frontend import intmath
-from fieldcast.forecaster.frontend.channels import INT16_MAX
+from fieldcast.forecaster.frontend.channels import INT16_MAX, Channel
 from fieldcast.forecaster.frontend.cleaning import MAX_HELD, Signals
 from fieldcast.forecaster.frontend.front_end import Component, FrontEnd
 from fieldcast.forecaster.frontend.intmath import UNIT_VECTOR, rounded_root, saturate
@@ -20,6 +20,28 @@ MAX_AVERAGE = 16383
 MAX_SPREAD = 16383  # twelve squares of it fit 32 bits
 CLOCK = ""  # stands for the component of a feature that reads the time
 DAY_ANGLE_FACTOR = 5461  # in 65536ths: from pairs of seconds to tenths of a degree
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """What a number that a model takes or gives stands for: `count / scale + offset`, in `unit`."""
+
+    name: str
+    unit: str = ""
+    scale: float = 1
+    offset: float = 0
+
+    @classmethod
+    def of(cls, name: str, channel: Channel, level: bool, gain: int = 1) -> "Meaning":
+        """A level of one of the channel's components, or a difference of two."""
+        if channel.circular:
+            return cls(name, "", UNIT_VECTOR * gain)
+        return cls(name, channel.unit, channel.scale * gain, channel.offset * level)
+
+
+def duration_name(seconds: int) -> str:
+    size, unit = next(each for each in ((3600, "h"), (60, "min"), (1, "s")) if seconds % each[0] == 0)
+    return f"{seconds // size}{unit}"
 
 
 @dataclass(frozen=True)
@@ -36,6 +58,18 @@ class Feature:
     def depth(self) -> int:
         """How many readings the node must keep for it."""
         return KINDS[self.kind].depth(self.span)
+
+    def meaning(self, front_end: FrontEnd) -> Meaning:
+        row = KINDS[self.kind]
+        averaged = row.source == "average"
+        time = duration_name(front_end.cadence_s * (2**self.span if averaged else self.span))
+        name = (row.label or "{component}_{kind}" + "_{time}" * (len(row.spans) > 1)).format(
+            time=time, **vars(self)
+        )
+        if row.unit:
+            return Meaning(name, *row.unit)
+        channel = front_end.channels[front_end.components[self.component].channel]
+        return Meaning.of(name, channel, row.bounds is _level, AVERAGE_GAIN if averaged else 1)
 
 
 class _Series:
@@ -132,6 +166,8 @@ class Kind:
     spans: range = range(1)
     depth: Callable[[int], int] = lambda span: 1
     source: str = "history"  # or an "average", the "monitor" or the "clock"
+    unit: tuple[str, float] | None = None  # with the counts in one of it, where it is not the component's
+    label: str = ""  # its name in C, where that is not the component, the kind and the span as a time
 
 
 def _level(component: Component) -> tuple[int, int]:
@@ -143,20 +179,23 @@ def _swing(component: Component) -> tuple[int, int]:
     return -swing, swing
 
 
+_DAY = Kind(
+    (-UNIT_VECTOR, UNIT_VECTOR), range(1, 3), source="clock", unit=("", UNIT_VECTOR), label="{kind}_{span}"
+)
 KINDS = {
-    "lag": Kind(_level, range(24), lambda back: back + 1),
+    "lag": Kind(_level, range(24), lambda back: back + 1, label="{component}_{time}_ago"),
     "change": Kind(_swing, range(1, 24), lambda back: back + 1),
     "step": Kind(_swing, depth=lambda span: 2),  # the latest change, or 0 if this reading is missing
     "mean": Kind(_level, range(3, 13), lambda window: window),
     "std": Kind((0, INT16_MAX), range(3, 13), lambda window: window),
-    "age": Kind((0, MAX_HELD + 1)),
+    "age": Kind((0, MAX_HELD + 1), unit=("readings", 1)),
     "deviation": Kind((-MAX_AVERAGE, MAX_AVERAGE), range(1, 7), source="average"),  # from a moving average
     "activity": Kind((0, MAX_AVERAGE), range(1, 7), source="average"),  # the average size of the steps
-    "noise": Kind((0, FULL), source="monitor"),
-    "gaps": Kind((0, FULL), source="monitor"),
-    "tier": Kind((0, max(Tier)), source="monitor"),
-    "day_sin": Kind((-UNIT_VECTOR, UNIT_VECTOR), range(1, 3), source="clock"),
-    "day_cos": Kind((-UNIT_VECTOR, UNIT_VECTOR), range(1, 3), source="clock"),
+    "noise": Kind((0, FULL), source="monitor", unit=("", 1)),
+    "gaps": Kind((0, FULL), source="monitor", unit=("%", FULL / 100)),
+    "tier": Kind((0, max(Tier)), source="monitor", unit=("", 1)),
+    "day_sin": _DAY,
+    "day_cos": _DAY,
 }
 
 
