@@ -95,7 +95,8 @@ class Program:
         """A result without a meaning is named for the one sum that takes it, or the slot it scales."""
         layer, following, names = graph.layers[number], graph.layers[number + 1 : number + 2], []
         for row in range(layer.size):
-            at, kin = firsts[number] + row, [[firsts[number] + row]]
+            at = firsts[number] + row
+            kin = [np.array([at])]
             kin += [
                 firsts[number + 1] + np.flatnonzero(each.weights[:, at])
                 for each in following
