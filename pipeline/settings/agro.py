@@ -14,7 +14,7 @@ LearnerName = Literal["agro-rf", "agro-mlp", "paper-gb", "agro-hybrid"]
 Sigma = Annotated[float, Field(ge=0, le=1000)]
 
 
-class FarmOptions(BaseModel):
+class AgroOptions(BaseModel):
     latitude: float | None = Field(None, ge=-90, le=90, description="the site's degrees north, on WGS 84")
     longitude: float | None = Field(None, ge=-180, le=180, description="its degrees east")
     layer: dict[Layer, Path] = Field(

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, Private
 
 from fieldcast.forecaster.errors import InputError
 from fieldcast.hil.boards import BOARDS, Board
-from fieldcast.pipeline.settings.agro import FarmOptions
+from fieldcast.pipeline.settings.agro import AgroOptions
 from fieldcast.pipeline.settings.loader import read_config, validated
 from fieldcast.pipeline.settings.presets import PRESETS
 from fieldcast.reader.options import ReadOptions, listed
@@ -55,7 +55,7 @@ Paths = Annotated[tuple[Path, ...], BeforeValidator(listed)]
 Names = Annotated[tuple[str, ...], BeforeValidator(listed), AfterValidator(_distinct)]
 
 
-class Settings(FarmOptions):
+class Settings(AgroOptions):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 
     data: Paths = ()
@@ -211,7 +211,7 @@ ACCEPTED = {
         *("last", "split", "folds", "seed", "seeds", "limits", "rain_day_start", "clock", "with_lstm"),
         *(*BUDGET, "layout", "timeout", "jobs", "scheduler", *READING),
     ),
-    "agro": (*FarmOptions.model_fields, "last", "seed", "timeout", "jobs", "scheduler", *READING),
+    "agro": (*AgroOptions.model_fields, "last", "seed", "timeout", "jobs", "scheduler", *READING),
     "doctor": (),
 }
 

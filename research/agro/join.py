@@ -8,7 +8,7 @@ import pandas as pd
 from fieldcast.forecaster.errors import InputError
 from fieldcast.forecaster.frontend.channels import CHANNELS
 from fieldcast.forecaster.frontend.front_end import DAY_S
-from fieldcast.pipeline.settings.agro import FarmOptions, Layer
+from fieldcast.pipeline.settings.agro import AgroOptions, Layer
 from fieldcast.reader.records import InspectedLog
 from fieldcast.reader.resample import resample
 from fieldcast.research.agro.gaps import carried_forward, interpolated, step_days
@@ -40,7 +40,7 @@ def join(
     log: InspectedLog | None,
     found: dict[Layer, Observed],
     terrain: Terrain | None,
-    options: FarmOptions,
+    options: AgroOptions,
     notes: list[str],
 ) -> Joined:
     if log:

@@ -11,7 +11,7 @@ import pandas as pd
 from fieldcast.forecaster.errors import InputError
 from fieldcast.forecaster.frontend.channels import CHANNELS
 from fieldcast.forecaster.station_log import StationLog
-from fieldcast.pipeline.settings.agro import FarmOptions, Layer
+from fieldcast.pipeline.settings.agro import AgroOptions, Layer
 from fieldcast.reader.log import read_log
 from fieldcast.reader.options import ReadOptions
 from fieldcast.research.agro.rasters import DRIVERS, PixelCoding, Point, read_patch
@@ -25,11 +25,11 @@ _DATES = (
 )
 
 
-def coding_of(name: Layer, options: FarmOptions) -> PixelCoding:
+def coding_of(name: Layer, options: AgroOptions) -> PixelCoding:
     return PixelCoding(options.scale.get(name), options.offset.get(name), options.nodata.get(name))
 
 
-def point_of(options: FarmOptions) -> Point:
+def point_of(options: AgroOptions) -> Point:
     if options.latitude is None or options.longitude is None:
         raise InputError("A raster needs the site's position. Add --latitude and --longitude.")
     return Point(options.latitude, options.longitude)
@@ -39,14 +39,14 @@ def local_times(log: StationLog) -> pd.DatetimeIndex:
     return pd.DatetimeIndex((log.times + (log.utc_offset_s or 0)).astype("datetime64[s]"))
 
 
-def read_dem(options: FarmOptions) -> Terrain:
+def read_dem(options: AgroOptions) -> Terrain:
     paths, band = _files(options.layer["dem"])
     if len(paths) > 1:
         raise InputError(f"The layer dem takes one raster, and {options.layer['dem']} holds {len(paths)}.")
     return read_terrain(paths[0], point_of(options), coding_of("dem", options), band)
 
 
-def read_layer(name: Layer, options: FarmOptions, reading: ReadOptions, notes: list[str]) -> pd.Series:
+def read_layer(name: Layer, options: AgroOptions, reading: ReadOptions, notes: list[str]) -> pd.Series:
     """By time, with NaN for no data."""
     paths, part = _files(options.layer[name])
     coding = coding_of(name, options)

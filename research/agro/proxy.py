@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from fieldcast.pipeline.settings.agro import FarmOptions, Input, Term
+from fieldcast.pipeline.settings.agro import AgroOptions, Input, Term
 from fieldcast.trainer.scenarios import ornstein_uhlenbeck
 
 CAVEAT = (
@@ -19,16 +19,16 @@ _FACTORS: dict[Term, tuple[Input, ...]] = {
 _BAND = (0.05, 0.95)
 
 
-def _terms(options: FarmOptions) -> list[tuple[float, tuple[Input, ...]]]:
+def _terms(options: AgroOptions) -> list[tuple[float, tuple[Input, ...]]]:
     return [(weight, _FACTORS[term]) for term, weight in (WEIGHTS | options.weight).items() if weight]
 
 
-def needed_inputs(options: FarmOptions) -> list[Input]:
+def needed_inputs(options: AgroOptions) -> list[Input]:
     names = [name for _, factors in _terms(options) for name in factors]
     return [*names, "lst"] if options.penalty and "lst" not in names else names
 
 
-def formula_text(options: FarmOptions) -> str:
+def formula_text(options: AgroOptions) -> str:
     terms = " + ".join(" · ".join([f"{weight:g}", *factors]) for weight, factors in _terms(options))
     return (
         f"proxy yield = {terms or 0}, minus {options.penalty:g} when lst is below {options.penalty_below:g} "
@@ -37,7 +37,7 @@ def formula_text(options: FarmOptions) -> str:
     )
 
 
-def proxy_yield(table: pd.DataFrame, options: FarmOptions) -> pd.Series:
+def proxy_yield(table: pd.DataFrame, options: AgroOptions) -> pd.Series:
     """Without noise; NaN on a day that lacks an input."""
     total = pd.Series(0.0, table.index)
     for weight, factors in _terms(options):
@@ -47,14 +47,14 @@ def proxy_yield(table: pd.DataFrame, options: FarmOptions) -> pd.Series:
     return total.where(table[needed_inputs(options)].notna().all(axis="columns"))
 
 
-def members(proxy: pd.Series, count: int, sigma: float, options: FarmOptions, seed: int) -> pd.DataFrame:
+def members(proxy: pd.Series, count: int, sigma: float, options: AgroOptions, seed: int) -> pd.DataFrame:
     """Days by members. Every sigma scales the same draws, so that a sweep shows sigma and not luck."""
     random = np.random.default_rng(seed)
     noise = ornstein_uhlenbeck((count, len(proxy)), sigma, options.correlation_days, random)
     return pd.DataFrame((proxy.to_numpy() + noise).T, proxy.index)
 
 
-def ensemble(proxy: pd.Series, options: FarmOptions, seed: int) -> pd.DataFrame:
+def ensemble(proxy: pd.Series, options: AgroOptions, seed: int) -> pd.DataFrame:
     """The spread of each day's proxy, and of Y in dY/dt = proxy + noise over the season up to that day."""
     daily = members(proxy, options.members, options.sigma, options, seed)
     columns = {"formula": proxy}

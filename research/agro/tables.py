@@ -3,7 +3,7 @@
 import pandas as pd
 
 from fieldcast.pages.table import Table, label, number
-from fieldcast.pipeline.settings.agro import FarmOptions, Layer
+from fieldcast.pipeline.settings.agro import AgroOptions, Layer
 from fieldcast.research.agro.inputs import INPUTS
 from fieldcast.research.agro.join import Joined
 from fieldcast.research.agro.terrain import Terrain
@@ -22,7 +22,7 @@ def terrain(site: Terrain) -> Table:
     return Table("Terrain", ["elevation (m)", "slope (°)", "aspect (°)"], [row], labels=0)
 
 
-def inputs(joined: Joined, sources: dict[Layer, str], options: FarmOptions) -> Table:
+def inputs(joined: Joined, sources: dict[Layer, str], options: AgroOptions) -> Table:
     rows = []
     for name, channel in INPUTS.items():
         if name in sources:
@@ -37,7 +37,7 @@ def inputs(joined: Joined, sources: dict[Layer, str], options: FarmOptions) -> T
     return Table("Inputs", headers, rows, labels=2)
 
 
-def spread(ensemble: pd.DataFrame, options: FarmOptions) -> Table:
+def spread(ensemble: pd.DataFrame, options: AgroOptions) -> Table:
     """The band is often too narrow to see beside the seasons."""
     spans = {"daily": "a day", "season": f"{options.season_days} days"}
     figures = ("mean", "sd", "low", "high")
