@@ -81,7 +81,8 @@ def train_each(data: Data, settings: Settings, out: Place | None, bar: StartBar)
         get_model(model)
     if out is not None:
         check_writable(Path(out), *_bundle_files(settings))
-    trainer = Trainer(load_log(data, settings)[0], settings, bar)
+    log, source = load_log(data, settings)
+    trainer = Trainer(log, settings, bar, log_name=source)
     bundles = [trainer.train(model).shipped for model in settings.model]
     if out is not None:
         for bundle in bundles:

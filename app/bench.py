@@ -123,7 +123,7 @@ def run_all(data: Data, settings: Settings, out: Path, bar: StartBar) -> Report:
         get_model(model)
     with _Bench(settings, out, bar, flash=True) as bench:
         log, source = load_log(data, settings)
-        trainer = Trainer(log, settings, bar)
+        trainer = Trainer(log, settings, bar, log_name=source)
         dataset = trainer.dataset
         for scenario in bench.scenarios:
             dataset.check_scenario(scenario)

@@ -47,7 +47,7 @@ def measure_graph(graph: Graph, backend: str, layout: str, rows: np.ndarray, win
     emitter = get_backend(backend)
     shim = {"slot_type": emitter.slot_type, "slots": graph.first_slots[-1], "window": window}
     results = [f"slot[{slot}]" for slot in graph.outputs]
-    return _measure(emitter.model_source(graph, "bare", layout), rows, results=results, **shim)
+    return _measure(emitter.model_source(graph, "bare", layout, None), rows, results=results, **shim)
 
 
 def measure_emlearn(forest: Any, method: str, rows: np.ndarray) -> Measured:

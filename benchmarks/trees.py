@@ -13,8 +13,7 @@ from fieldcast.pages.table import Table
 from fieldcast.pages.terminal import show_table
 from fieldcast.trainer.dataset import Dataset
 from fieldcast.trainer.formulas import assemble
-from fieldcast.trainer.importers.sums import lower_trees as lower_boosting
-from fieldcast.trainer.importers.sums import lower_trees as lower_forest
+from fieldcast.trainer.importers.sums import lower_trees
 from fieldcast.trainer.job import Job
 from fieldcast.trainer.models import compact
 from fieldcast.trainer.problem import Problem, pose
@@ -36,7 +35,7 @@ def _boosting(problem: Problem, test: np.ndarray, truth: np.ndarray) -> list[Tar
             max_iter=15, max_leaf_nodes=8, learning_rate=0.3, early_stopping=False
         )
         inputs = problem.inputs[target.training]
-        formulas.append(lower_boosting(model.fit(inputs, target.values[target.training]), inputs))
+        formulas.append(lower_trees(model.fit(inputs, target.values[target.training]), inputs))
     graph, columns = assemble(formulas, len(problem.features)).without_unread_inputs()
     inputs = problem.inputs[:, columns]
     runs = _ours_and_m2cgen(graph, inputs, problem, test)
@@ -59,7 +58,7 @@ def _forest(problem: Problem, test: np.ndarray, truth: np.ndarray) -> list[Targe
     training = inputs[target.training]
     forest = RandomForestRegressor(10, max_leaf_nodes=52, max_features=0.5, random_state=0, n_jobs=-1)
     forest.fit(training, target.values[target.training])
-    graph = assemble([lower_forest(forest, training)], inputs.shape[1])
+    graph = assemble([lower_trees(forest, training)], inputs.shape[1])
     runs = _ours_and_m2cgen(graph, inputs, problem, test)
     peers = [measure_emlearn(forest, method, inputs[test]) for method in ("inline", "loadable")]
     errors = _show(

@@ -48,6 +48,7 @@ class Converted:
     least_bytes: int
     model: PlainModel | None  # None if no board could hold it
     distance: float = 0.0  # from the estimator on the sample: the worst output's RMS, over its spread
+    columns: tuple[str, ...] = ()  # empty if the estimator was fitted without names
 
     def predict(self, rows: Any) -> np.ndarray:
         """What the C gives, shaped as the estimator's own answer. A row that the C refuses is NaN."""
@@ -92,7 +93,7 @@ class Converted:
     def _sources(self, prefix: str, layout: str) -> dict[str, str]:
         if layout not in ("auto", "speed", "size"):
             raise InputError(f"There is no layout {layout!r}. Choose from auto, speed, size.")
-        return plain_sources(self._model, self.title, prefix, layout)
+        return plain_sources(self._model, self.title, prefix, layout, self.columns, self.distance)
 
 
 def convert(estimator: Any, sample: Any, *, backend: str = "fixed", tolerance: float = 0.03) -> Converted:
@@ -124,7 +125,7 @@ def convert(estimator: Any, sample: Any, *, backend: str = "fixed", tolerance: f
             f"spread; the tolerance is {tolerance:.1%}. Remove far outliers from the features, or use "
             'backend="m2cgen".'
         )
-    return Converted(title, rows, least, model, distance)
+    return Converted(title, rows, least, model, distance, tuple(getattr(estimator, "feature_names_in_", ())))
 
 
 def replay_floats(

@@ -40,7 +40,7 @@ def test_an_unchanged_model_keeps_its_baseline(hil, stored):
     code, printed = hil(*CLEAN, "--scenario", "noise", "--baseline", stored.json_path, "--max-regression", 0)
     assert code == 0 and "No figure differs" in printed
     assert "Not in the baseline: `ridge-fixed-mega2560, noise`" in printed
-    assert list(outcomes("out/junit.xml").values()) == [True] * 4
+    assert list(outcomes("out/junit.xml").values()) == [True] * 5
 
 
 def test_a_regression_fails_and_a_small_change_or_a_gain_does_not(hil, stored):

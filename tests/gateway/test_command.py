@@ -157,5 +157,5 @@ def test_a_flag_that_cannot_take_effect_is_refused(store, tmp_path, monkeypatch,
 
 def test_the_arguments_load_nothing_heavy():
     heavy = "{'flask', 'paho', 'digi.xbee', 'numba', 'pandas'}"
-    script = f"import sys, fieldcast.gateway_command; sys.exit(' '.join({heavy} & set(sys.modules)) or 0)"
+    script = f"import sys, fieldcast.cli.gateway; sys.exit(' '.join({heavy} & set(sys.modules)) or 0)"
     subprocess.run([sys.executable, "-c", script], check=True)

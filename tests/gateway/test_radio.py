@@ -82,7 +82,7 @@ def test_the_rule_reaches_the_valve_and_hears_it(start, coordinator):
 def test_a_gateway_killed_while_it_writes_loses_and_doubles_nothing(coordinator, tmp_path):
     database, chance, waiting = tmp_path / "field.sqlite", random.Random(0), 0
     serve = f"main(port={coordinator.port!r}, database={str(database)!r}, http_port=0)"
-    command = [sys.executable, "-c", f"from fieldcast.gateway_command import main; {serve}"]
+    command = [sys.executable, "-c", f"from fieldcast.cli.gateway import main; {serve}"]
 
     def frame(sequence):
         return air.reading(sequence, (sequence,), age=round(time.time() - began) + 600 * (200 - sequence))
