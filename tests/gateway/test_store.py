@@ -155,11 +155,11 @@ def test_a_day_of_hourly_values_is_kept_apart_from_its_low_and_high(store):
 
 def test_a_new_row_of_the_channel_table_moves_no_code_and_needs_no_column(tmp_path):
     script = f"""
-from fieldcast.forecaster import channels
+from fieldcast.forecaster.frontend import channels
 channels.CHANNELS = {{"solar": channels.Channel("solar", "W/m²", 0, 1500, 10)}} | channels.CHANNELS
 from pathlib import Path
-from fieldcast.gateway.store import Store
-from fieldcast.gateway.wire import decode
+from fieldcast.gateway.store.store import Store
+from fieldcast.gateway.radio.wire import decode
 store = Store(Path({shutil.copy(SCHEMA_1 / "gateway.sqlite", tmp_path)!r}))
 store.add_description({NODE!r}, decode(*{air.description(300, "solar", 10)}), {START + 900})
 store.add_reading({NODE!r}, decode(*{air.reading(9, described=[(300, 8005)])}), {START + 900})

@@ -116,5 +116,5 @@ def test_bad_durations(text):
 
 
 def test_the_options_load_without_pandas():
-    script = "import sys, fieldcast.trainer.reader.options; sys.exit('pandas' in sys.modules)"
+    script = "import sys, fieldcast.reader.options; sys.exit('pandas' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
