@@ -108,7 +108,8 @@ def is_running(pid):
 def test_killing_python_ends_the_emulator_even_of_a_hung_board(probe_firmware, name):
     script = (
         "import os, sys, pickle\n"
-        "from fieldcast.hil import emulator, frames\n"
+        "from fieldcast.hil import frames\n"
+        "from fieldcast.hil.emulate import emulator\n"
         "with emulator.emulate(pickle.loads(bytes.fromhex(sys.argv[1]))) as port:\n"
         "    line = open(os.open(port, os.O_RDWR | os.O_NOCTTY), 'wb', buffering=0)\n"
         f"    hang = ({HANG}).to_bytes(4, 'little') + bytes(16)\n"
