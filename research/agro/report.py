@@ -19,10 +19,9 @@ from fieldcast.research.agro.gaps import step_days
 from fieldcast.research.agro.join import Joined
 from fieldcast.research.agro.terrain import Terrain
 from fieldcast.research.agro.yields import YieldStudy
-from fieldcast.research.study.cache import Cache
+from fieldcast.research.study.cache import CELLS_FOLDER, Cache
 from fieldcast.research.study.report.files import StudyReport, study_report
 from fieldcast.research.study.results import CellResult, StudyResults
-from fieldcast.research.study.study import CELLS_FOLDER
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,11 +12,9 @@ from fieldcast.research.agro import proxy
 from fieldcast.research.agro.inputs import INPUTS
 from fieldcast.research.agro.join import Joined
 from fieldcast.research.agro.validation import FOLDS, REFERENCE, Sample, plan_folds, pooled_scores
-from fieldcast.research.study.cache import Cache
 from fieldcast.research.study.report.tidy import CLEAN
 from fieldcast.research.study.results import CellResult, StudyResults, failures
 from fieldcast.research.study.runner import run_batches
-from fieldcast.research.study.study import CELLS_FOLDER
 
 MIN_ROWS = 3 * FOLDS
 _WEATHER = ("temperature", "humidity", "rain_rate")
@@ -80,14 +78,8 @@ def study_yield(
     runs += [
         (proxy_sample(joined, settings, each), name, settings.learner[0]) for name, each in sigmas.items()
     ]
-    outcomes, _ = run_batches(
-        [batch for run in runs for batch in plan_folds(*run, station, settings.seed)],
-        Cache(out / CELLS_FOLDER),
-        timeout_s=settings.timeout,
-        jobs=settings.jobs,
-        scheduler=settings.scheduler,
-        bar=bar,
-    )
+    batches = [batch for run in runs for batch in plan_folds(*run, station, settings.seed)]
+    outcomes, _ = run_batches(batches, settings, out, bar)
     cells = [each for each in outcomes if isinstance(each, CellResult)]
     scores = pooled_scores(cells)
     sigma = scores.pop("scenario").map(sigmas)

@@ -19,6 +19,7 @@ from fieldcast.forecaster.errors import InputError
 from fieldcast.research.study.results import BoardCost, Cell, CellResult, TargetForecasts
 
 Outcome = CellResult | BoardCost
+CELLS_FOLDER = "cells"
 _OURS = (".codegen", ".firmware", ".forecaster", ".hil", ".pipeline", ".research", ".trainer")
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "statsmodels", "keras", "tensorflow", "m2cgen")
 _SERIES = ("truth", "forecast", "persistence")

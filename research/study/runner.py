@@ -5,16 +5,19 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from multiprocessing import current_process
+from pathlib import Path
 from typing import Any
 
 from joblib import Parallel, delayed
 
 from fieldcast.forecaster.errors import CheckError, InputError, MissingToolError
-from fieldcast.pipeline.progress import StartBar, no_bar
-from fieldcast.research.study.cache import Cache, Outcome
+from fieldcast.pipeline.progress import StartBar
+from fieldcast.pipeline.settings.table import Settings
+from fieldcast.research.study.cache import CELLS_FOLDER, Cache, Outcome
 from fieldcast.research.study.results import BoardCost
 from fieldcast.research.study.worker import Pool
 
+Done = tuple[str, Outcome]  # with the key of its step
 CONNECT_S = 10
 _DASK_POOL = Pool()  # in each of the cluster's workers
 
@@ -25,14 +28,8 @@ class Step:
     work: Callable[[Any], Outcome]  # takes the batch's data; it must be importable in another process
     blank: Outcome  # stands for the result, with the reason added, if the work fails
 
-    def failed(self, reason: str) -> "Done":
-        return Done(self.key, replace(self.blank, error=reason))
-
-
-@dataclass(frozen=True)
-class Done:
-    key: str
-    outcome: Outcome
+    def failed(self, reason: str) -> Done:
+        return self.key, replace(self.blank, error=reason)
 
 
 @dataclass(frozen=True)
@@ -44,15 +41,10 @@ class Batch:
 
 
 def run_batches(
-    batches: Sequence[Batch],
-    store: Cache,
-    *,
-    timeout_s: float,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    bar: StartBar = no_bar,
+    batches: Sequence[Batch], settings: Settings, out: Path, bar: StartBar
 ) -> tuple[list[Outcome], int]:
-    """The outcome of every step, in order, and how many of them were already in the store."""
+    """The outcome of every step, in order, and how many of them were already kept in `out`."""
+    store = Cache(out / CELLS_FOLDER)
     store.clear(keep_current=True)
     keys = [step.key for batch in batches for step in batch.steps]
     outcomes = {key: outcome for key in keys if (outcome := store.load(key))}
@@ -64,15 +56,13 @@ def run_batches(
     ]
     if pending:
         advance = bar("Study", len(keys) - kept)
-        running = (
-            _on_dask(pending, timeout_s, scheduler) if scheduler else _on_joblib(pending, timeout_s, jobs)
-        )
+        running = (_on_dask if settings.scheduler else _on_joblib)(pending, settings)
         with closing(running):  # type: ignore[type-var]
             for finished in running:
-                for done in finished:
-                    outcomes[done.key] = done.outcome
-                    if not done.outcome.failure:  # a failure is tried again next time
-                        store.save(done.key, done.outcome)
+                for key, outcome in finished:
+                    outcomes[key] = outcome
+                    if not outcome.failure:  # a failure is tried again next time
+                        store.save(key, outcome)
                 advance(len(finished))
     return [outcomes[key] for key in keys], kept
 
@@ -82,7 +72,7 @@ def _run(data: Any, steps: tuple[Step, ...], timeout_s: float, pool: Pool) -> li
     with pool.borrow() as worker:
         for step in steps:
             try:
-                finished.append(Done(step.key, worker.call(partial(step.work, data), timeout_s)))
+                finished.append((step.key, worker.call(partial(step.work, data), timeout_s)))
             except CheckError as error:
                 if not finished and not isinstance(step.blank, BoardCost):
                     return [each.failed(str(error)) for each in steps]  # each would repeat the fit
@@ -90,9 +80,9 @@ def _run(data: Any, steps: tuple[Step, ...], timeout_s: float, pool: Pool) -> li
     return finished
 
 
-def _on_joblib(batches: Sequence[Batch], timeout_s: float, jobs: int | None) -> Iterator[list[Done]]:
+def _on_joblib(batches: Sequence[Batch], settings: Settings) -> Iterator[list[Done]]:
     """Each thread only waits for its worker's process."""
-    pool = Pool()
+    pool, timeout_s, jobs = Pool(), settings.timeout, settings.jobs
     parallel = Parallel(jobs or -1, backend="threading", batch_size=1, return_as="generator_unordered")
     try:
         yield from parallel(delayed(_run)(batch.data, batch.steps, timeout_s, pool) for batch in batches)
@@ -109,7 +99,8 @@ def _retire_on_dask() -> None:
     _DASK_POOL.retire_idle()
 
 
-def _on_dask(batches: Sequence[Batch], timeout_s: float, address: str) -> Iterator[list[Done]]:
+def _on_dask(batches: Sequence[Batch], settings: Settings) -> Iterator[list[Done]]:
+    address, timeout_s = settings.scheduler, settings.timeout
     try:
         from distributed import Client, as_completed
     except ImportError as error:

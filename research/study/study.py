@@ -11,13 +11,11 @@ from fieldcast.pipeline.progress import StartBar
 from fieldcast.pipeline.settings.table import NO_BOARD, Settings
 from fieldcast.pipeline.sources import Data, load_log
 from fieldcast.research.learners.registry import PaperModel, get_study_model
-from fieldcast.research.study.cache import Cache
 from fieldcast.research.study.folds import prepared, rolling_folds
 from fieldcast.research.study.grid import parse_condition, plan
 from fieldcast.research.study.results import BoardCost, CellResult, StudyResults, failures
 from fieldcast.research.study.runner import Batch, run_batches
 
-CELLS_FOLDER = "cells"
 _READING_THE_TABLE = ("tabular:", "boosting:")
 
 
@@ -47,14 +45,7 @@ def run_study(data: Data, settings: Settings, out: Path, bar: StartBar) -> Study
         size = f"{len(folds[-1].log.times):,} readings, one every {log.cadence_s} s, split {settings.split}."
         told = (size, *log.assumptions, *prepared(folds[-1], 1.0)[0].notes)
         notes += [f"{station}: {note}" for note in told]
-    outcomes, kept = run_batches(
-        batches,
-        Cache(out / CELLS_FOLDER),
-        timeout_s=settings.timeout,
-        jobs=settings.jobs,
-        scheduler=settings.scheduler,
-        bar=bar,
-    )
+    outcomes, kept = run_batches(batches, settings, out, bar)
     if kept:
         notes.append(f"{kept:,} of {len(outcomes):,} results were kept from an earlier run.")
     cells = [outcome for outcome in outcomes if isinstance(outcome, CellResult)]

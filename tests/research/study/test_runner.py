@@ -8,6 +8,8 @@ from operator import call
 import numpy as np
 import pytest
 
+from fieldcast.pipeline.progress import no_bar
+from fieldcast.pipeline.settings.table import Settings
 from fieldcast.research.study.cache import Cache
 from fieldcast.research.study.meters import metered
 from fieldcast.research.study.results import BoardCost, Cell, CellResult, TargetForecasts
@@ -32,14 +34,14 @@ def test_a_slow_a_crashed_and_a_failed_batch_leave_the_rest_and_are_tried_again(
         batch("fail", int, "x"),
         batch("good", replace, RESULT),
     ]
-    outcomes, kept = run_batches(batches, Cache(tmp_path), timeout_s=0.5, jobs=1)
+    outcomes, kept = run_batches(batches, Settings(timeout=0.5, jobs=1), tmp_path, no_bar)
     reasons = ["Timed out after 0.5 s", "process ended with code", "ValueError: invalid literal"]
     assert all(reasons[at // 2] in outcome.error for at, outcome in enumerate(outcomes[:6]))
     assert [outcome.error for outcome in outcomes[6:]] == [None, None]
     assert kept == 0
 
     mended = [batch("slow", replace, RESULT), batch("good", int, "must not run")]
-    outcomes, kept = run_batches(mended, Cache(tmp_path), timeout_s=30, jobs=1)
+    outcomes, kept = run_batches(mended, Settings(timeout=30, jobs=1), tmp_path, no_bar)
     assert (kept, [outcome.error for outcome in outcomes]) == (2, [None] * 4)
 
 
