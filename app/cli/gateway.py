@@ -12,7 +12,6 @@ from fieldcast.forecaster.errors import InputError, MissingToolError
 from fieldcast.forecaster.files.folder import write_text
 from fieldcast.gateway.settings import GatewaySettings
 from fieldcast.pipeline.settings.loader import read_config, validated
-from fieldcast.pipeline.settings.table import CONFIG_FILE
 
 _EXTRA = ("digi", "flask", "paho", "waitress")
 _FLAGS = {
@@ -27,9 +26,6 @@ _FLAGS_OF = {"demo": {"database", "host", "http_port"}, "export": {"database"}, 
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--config", metavar="FILE", help=f"a settings file (default: ./{CONFIG_FILE}, if there)"
-    )
     for name, (metavar, text) in _FLAGS.items():
         default = GatewaySettings.model_fields[name].default
         text += f" (default: {default})" if default else ""

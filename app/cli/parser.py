@@ -47,6 +47,7 @@ _COMMANDS = {
     "study": _Command("rank models under faults, with their cost on a board", ("data",), "out/study"),
     "agro": _Command("join rasters to a log; model yield and wind", ("data",), "out/agro"),
     "doctor": _Command("check the compilers and emulators"),
+    "gateway": _Command("receive, store and show what field nodes report, and irrigate"),
 }
 
 
@@ -129,18 +130,15 @@ def _parser() -> argparse.ArgumentParser:
             )
         for switch, text in command.switches.items():
             sub.add_argument(f"--{switch}", action="store_true", help=text)
-        if ACCEPTED[name]:
+        if name != "doctor":
             sub.add_argument(
                 "--config", metavar="FILE", help=f"a settings file (default: ./{CONFIG_FILE}, if there)"
             )
         reading = sub.add_argument_group("reading the log") if "data" in command.takes else sub
-        for setting in ACCEPTED[name]:
+        for setting in ACCEPTED.get(name, ()):
             flag = "--" + _FLAGS.get(setting, setting).replace("_", "-")
             (reading if setting in READING else sub).add_argument(flag, **_argument(setting))
-    summary = "receive, store and show what field nodes report, and irrigate"
-    gateway.add_arguments(
-        commands.add_parser("gateway", help=summary, description=summary, allow_abbrev=False)
-    )
+    gateway.add_arguments(commands.choices["gateway"])
     return parser
 
 
