@@ -82,14 +82,18 @@ static void load_image(const char *path) {
     avr->codeend = avr->flashend;
 }
 
-static void create_chip(const char *mcu, uint32_t clock_hz) {
+static void create_chip(int count, char **arguments) {
+    if (count != 4) {
+        fprintf(stderr, "usage: %s MCU CLOCK_HZ IMAGE.hex\n", arguments[0]);
+        exit(EXIT_FAILURE);
+    }
     avr_global_logger_set(log_errors);
-    avr = avr_make_mcu_by_name(mcu);
+    avr = avr_make_mcu_by_name(arguments[1]);
     if (avr == NULL) {
         exit(EXIT_FAILURE);
     }
     avr_init(avr);
-    avr->frequency = clock_hz;
+    avr->frequency = (uint32_t)strtoul(arguments[2], NULL, 10);
     avr->sleep = skip_sleep;
     /* simavr still performs an access beyond RAM after flagging it: keep a wild pointer inside our memory. */
     avr->data = realloc(avr->data, UINT16_MAX + 1);

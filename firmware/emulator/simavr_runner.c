@@ -9,10 +9,6 @@
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <poll.h>
-#include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/inotify.h>
 #include <termios.h>
 #include <unistd.h>
@@ -123,11 +119,7 @@ static bool serve_host(void) {
 }
 
 int main(int count, char **arguments) {
-    if (count != 4) {
-        fprintf(stderr, "usage: %s MCU CLOCK_HZ IMAGE.hex\n", arguments[0]);
-        return EXIT_FAILURE;
-    }
-    create_chip(arguments[1], (uint32_t)strtoul(arguments[2], NULL, 10));
+    create_chip(count, arguments);
     attach(&serial, '0');
     avr->state = cpu_Stopped;
     load_image(arguments[3]);

@@ -96,11 +96,7 @@ static void hang(void) {
 }
 
 int main(int count, char **arguments) {
-    if (count != 4) {
-        fprintf(stderr, "usage: %s MCU CLOCK_HZ IMAGE.hex\n", arguments[0]);
-        return EXIT_FAILURE;
-    }
-    create_chip(arguments[1], (uint32_t)strtoul(arguments[2], NULL, 10));
+    create_chip(count, arguments);
     avr->vcc = avr->avcc = avr->aref = SUPPLY_MV;
     per_ms = avr->frequency / 1000;
     attach(&lines[0], '0');
