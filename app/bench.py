@@ -2,6 +2,7 @@
 
 import os
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,7 +26,7 @@ from fieldcast.trainer.models.registry import get_model
 from fieldcast.trainer.scenarios import parse_scenario
 
 
-class _Bench:
+class _Bench(AbstractContextManager["_Bench"]):
     """Builds and replays in the background, while the caller goes on training."""
 
     def __init__(self, settings: Settings, out: Path, bar: StartBar, *, flash: bool) -> None:
@@ -45,9 +46,6 @@ class _Bench:
         self._log: tuple[str, Dataset]
         self._abandoned = False
         self.notes: list[str] = []
-
-    def __enter__(self) -> "_Bench":
-        return self
 
     def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
         self._abandoned = True
