@@ -1,6 +1,7 @@
 """The board table."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from fieldcast.forecaster.errors import InputError
 from fieldcast.hil.cores import CORTEX_M4, LX106, RV32IMAC, Core, Machine, avr
@@ -25,15 +26,6 @@ class Stock:
 
 
 @dataclass(frozen=True)
-class Bootloader:
-    """An AVR board's, as avrdude speaks to it."""
-
-    protocol: str
-    image: str  # The one that the emulator boots, within the Arduino core's bootloaders.
-    baud: int = 115_200
-
-
-@dataclass(frozen=True)
 class Board:
     name: str
     title: str
@@ -45,7 +37,8 @@ class Board:
     draw: Draw | None
     core: Core | None = None  # With one, the board is built offline and has an emulator.
     stock: Stock | None = None
-    bootloader: Bootloader | None = None
+    bootloader: str = ""  # An AVR board's protocol, as avrdude names it.
+    bootloader_baud: int = 115_200
     twin: str = ""  # For a board without an emulator, the emulated one with its instruction set.
     stack_bytes: int = 32_768  # The most that the replay app gets, RAM permitting.
     variant: str = ""  # The Arduino AVR core's pin map.
@@ -66,8 +59,18 @@ class Board:
     def step_unit(self) -> str:
         return "instructions" if self.machine else "cycles"
 
+    def estimate_microjoules(self, count: float) -> float | None:
+        """What the chip alone takes for `count` of its `step_unit`, or None without a datasheet figure.
 
-_AVR_BAUD = 500_000  # Divides 16 MHz exactly, which 115,200 does not.
+        The datasheet's current is taken to grow in proportion to the clock. An instruction is taken as one
+        cycle, so the estimate for an instruction count is low: loads, branches and flash waits take longer.
+        """
+        if self.draw is None:
+            return None
+        milliwatts = self.draw.milliamps * self.draw.volts
+        return 1000 * milliwatts * count / self.draw.clock_hz
+
+
 _ATMELAVR = "atmelavr@5.3.0"
 _ESP32_C6 = Draw(27, 3.3, 160_000_000)
 _ESP8266 = Draw(15, 3.3, 80_000_000)
@@ -78,43 +81,39 @@ _PIOARDUINO = (
 )
 # The core's TFLite Micro is compiled with this macro, which changes the layout of its tensors.
 _ESP32_OPTIONS = ("build_flags = -DTF_LITE_STATIC_MEMORY",)
-_ESP32_APP_BYTES = 1_310_720  # In the default partition table.
+# The baud rate divides 16 MHz exactly, which 115,200 does not.
+_avr_board = partial(Board, clock_hz=16_000_000, port="avr", baud=500_000, boot_s=2.5)
+# The flash is the app's share in the default partition table.
+_esp32_board = partial(
+    Board, flash_bytes=1_310_720, port="arduino/esp32", twin="rv32imac", lines_reset=True, tflite_micro=True
+)
 
 BOARDS: dict[str, Board] = {
     board.name: board
     for board in (
-        Board(
+        _avr_board(
             name="mega2560",
             title="Arduino Mega 2560",
             mcu="atmega2560",
             flash_bytes=253_952,
             ram_bytes=8192,
-            clock_hz=16_000_000,
-            port="avr",
             draw=Draw(10, 5.0, 8_000_000),
             core=avr("atmega2560"),
             stock=Stock(_ATMELAVR, "megaatmega2560"),
-            bootloader=Bootloader("wiring", "stk500v2/stk500boot_v2_mega2560.hex"),
+            bootloader="wiring",
             variant="mega",
-            baud=_AVR_BAUD,
-            boot_s=2.5,
         ),
-        Board(
+        _avr_board(
             name="uno",
             title="Arduino Uno",
             mcu="atmega328p",
             flash_bytes=32_256,
             ram_bytes=2048,
-            clock_hz=16_000_000,
-            port="avr",
             draw=Draw(5.2, 5.0, 8_000_000),
             core=avr("atmega328p"),
             stock=Stock(_ATMELAVR, "uno"),
-            # Debian's Optiboot image overruns the flash. This one speaks the same protocol.
-            bootloader=Bootloader("arduino", "atmega/ATmegaBOOT_168_atmega328.hex"),
+            bootloader="arduino",
             variant="standard",
-            baud=_AVR_BAUD,
-            boot_s=2.5,
         ),
         Board(
             name="rv32imac",
@@ -149,33 +148,23 @@ BOARDS: dict[str, Board] = {
             draw=_NRF52840,
             core=CORTEX_M4,
         ),
-        Board(
+        _esp32_board(
             name="esp32c6",
             title="ESP32-C6-DevKitC-1",
             mcu="esp32c6",
-            flash_bytes=_ESP32_APP_BYTES,
             ram_bytes=524_288,
             clock_hz=160_000_000,
-            port="arduino/esp32",
             draw=_ESP32_C6,
             stock=Stock(_PIOARDUINO, "esp32-c6-devkitc-1", _ESP32_OPTIONS),
-            twin="rv32imac",
-            lines_reset=True,
-            tflite_micro=True,
         ),
-        Board(
+        _esp32_board(
             name="esp32h2",
             title="ESP32-H2-DevKitM-1",
             mcu="esp32h2",
-            flash_bytes=_ESP32_APP_BYTES,
             ram_bytes=327_680,
             clock_hz=96_000_000,
-            port="arduino/esp32",
             draw=None,
             stock=Stock(_PIOARDUINO, "esp32-h2-devkitm-1", _ESP32_OPTIONS),
-            twin="rv32imac",
-            lines_reset=True,
-            tflite_micro=True,
         ),
         Board(
             name="esp8266",

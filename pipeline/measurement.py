@@ -8,7 +8,6 @@ import numpy as np
 
 from fieldcast.forecaster.bundle import Budget, Bundle
 from fieldcast.forecaster.frontend.timeline import Event
-from fieldcast.hil.energy import estimate_microjoules
 
 if TYPE_CHECKING:
     from fieldcast.hil.build.image import Firmware
@@ -110,7 +109,7 @@ class Measurement:
             "step_max": int(replay.step_counts.max()),
             "model_mean": float(replay.model_counts.mean()),
             "step_unit": firmware.board.step_unit,
-            "energy_estimate_uj": estimate_microjoules(firmware.board, float(replay.step_counts.mean())),
+            "energy_estimate_uj": firmware.board.estimate_microjoules(float(replay.step_counts.mean())),
             "scored_from": "the model before its refit, on the host"
             if self.scored_before_refit
             else "the board",

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from fieldcast.forecaster.bundle import Bundle, Split
-from fieldcast.hil.energy import estimate_microjoules
 from fieldcast.pages.table import Table, duration, figure, label, number, table_of
 from fieldcast.pipeline.measurement import Measurement
 from fieldcast.report.records import Report, step_counts
@@ -104,5 +103,5 @@ def _cost(name: str, group: list[Measurement]) -> dict[str, str]:
         "RAM (B)": number(max(each.ram_bytes for each in group)),
         "steps": number(len(counts)),
         "mismatches": number(sum(len(each.wrong_steps) for each in group)),
-        "energy estimate (µJ)": figure(estimate_microjoules(firmware.board, counts.mean())),
+        "energy estimate (µJ)": figure(firmware.board.estimate_microjoules(counts.mean())),
     }

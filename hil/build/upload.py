@@ -5,7 +5,6 @@ import time
 from pathlib import Path
 
 from fieldcast.forecaster.errors import CheckError
-from fieldcast.hil.boards import Bootloader
 from fieldcast.hil.build.image import Firmware
 from fieldcast.hil.build.pio import require_downloads, run_platformio
 from fieldcast.hil.doctor import FLASH, require_tools
@@ -22,12 +21,12 @@ def upload(firmware: Firmware, port: str, timeout_s: float | None = None) -> Non
     board = firmware.board
     require_tools(board, FLASH)
     # Names a missing or busy port better than the uploaders do.
-    baud = board.bootloader.baud if board.bootloader else board.baud
+    baud = board.bootloader_baud if board.bootloader else board.baud
     open_port(port, baud, release_lines=board.lines_reset).close()
     advice = f"Check that the board on {port} is an {board.title} with its bootloader."
     try:
         if board.bootloader:
-            run = _run_avrdude(firmware, board.bootloader, port, timeout_s)
+            run = _run_avrdude(firmware, port, timeout_s)
         else:
             require_downloads(board)
             arguments = ("--target", "upload", "--upload-port", port)
@@ -42,18 +41,16 @@ def upload(firmware: Firmware, port: str, timeout_s: float | None = None) -> Non
         _await_port(port)
 
 
-def _run_avrdude(
-    firmware: Firmware, bootloader: Bootloader, port: str, timeout_s: float | None
-) -> subprocess.CompletedProcess[str]:
+def _run_avrdude(firmware: Firmware, port: str, timeout_s: float | None) -> subprocess.CompletedProcess[str]:
     command = [
         "avrdude",
         "-q",
         "-p",
         firmware.board.mcu,
         "-c",
-        bootloader.protocol,
+        firmware.board.bootloader,
         "-b",
-        str(bootloader.baud),
+        str(firmware.board.bootloader_baud),
     ]
     # The bootloaders erase page by page, and the Mega's refuses a chip erase (-D).
     command += ["-P", port, "-D", "-U", "flash:w:-:i"]

@@ -11,12 +11,12 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO
 
-from fieldcast.forecaster.errors import CheckError, InputError, MissingToolError
+from fieldcast.forecaster.errors import CheckError, MissingToolError
 from fieldcast.hil.boards import Board
 from fieldcast.hil.build.image import Firmware
 from fieldcast.hil.cores import Machine
 from fieldcast.hil.doctor import EMULATE, require_tools
-from fieldcast.hil.paths import ARDUINO_CORE, FIRMWARE_SOURCES, cache_folder
+from fieldcast.hil.paths import FIRMWARE_SOURCES, cache_folder
 
 _RUNNERS = FIRMWARE_SOURCES / "emulator"
 # Linked statically, simavr makes its calls for each instruction directly instead of through a table.
@@ -29,15 +29,7 @@ def emulate(firmware: Firmware) -> AbstractContextManager[str]:
     """Yields the port of a board that holds `firmware`."""
     board = firmware.board
     require_tools(board, EMULATE)
-    return _run_qemu(board.machine, firmware.elf) if board.machine else _run_simavr(board, firmware.hex)
-
-
-def emulate_bootloader(board: Board) -> AbstractContextManager[str]:
-    """Yields the port of a board that holds only its bootloader, ready for an upload."""
-    if board.bootloader is None:
-        raise InputError(f"The {board.title} has no bootloader that can be emulated.")
-    require_tools(board, EMULATE)
-    return _run_simavr(board, ARDUINO_CORE / "bootloaders" / board.bootloader.image)
+    return _run_qemu(board.machine, firmware.elf) if board.machine else run_simavr(board, firmware.hex)
 
 
 def _start_failure(log: IO[bytes]) -> CheckError:
@@ -77,7 +69,7 @@ def _announces(line: IO[bytes]) -> bool:
 
 
 @contextmanager
-def _run_simavr(board: Board, image: Path) -> Iterator[str]:
+def run_simavr(board: Board, image: Path) -> Iterator[str]:
     # The runner exits when its input closes, which also happens if this process is killed.
     with (
         tempfile.TemporaryFile() as log,

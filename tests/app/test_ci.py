@@ -10,10 +10,10 @@ from xml.etree import ElementTree
 
 import psutil
 import pytest
+from support.bootloader import emulate_bootloader
 
 import fieldcast
 from fieldcast.hil import replay
-from fieldcast.hil.emulate.emulator import emulate_bootloader
 
 pytestmark = pytest.mark.xdist_group("ci")
 CLEAN = ("--scenario", "clean")

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from support.bootloader import emulate_bootloader
 
 import fieldcast
 from fieldcast.hil.boards import get_board
-from fieldcast.hil.emulate.emulator import emulate_bootloader
 
 RIDGE = "out/ridge.fieldcast"
 

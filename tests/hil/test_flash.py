@@ -1,9 +1,9 @@
 import pytest
+from support.bootloader import emulate_bootloader
 
 from fieldcast.forecaster.errors import CheckError, InputError
 from fieldcast.hil.boards import BOARDS
 from fieldcast.hil.build.upload import upload
-from fieldcast.hil.emulate.emulator import emulate_bootloader
 from fieldcast.hil.replay import connect
 
 

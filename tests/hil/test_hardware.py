@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 
 import pytest
+from support.bootloader import emulate_bootloader
 from support.offline import run_without_network
 
 from fieldcast.forecaster.errors import InputError
@@ -13,8 +14,6 @@ from fieldcast.hil.build import pio
 from fieldcast.hil.build.image import build_firmware
 from fieldcast.hil.build.upload import upload
 from fieldcast.hil.doctor import require_board
-from fieldcast.hil.emulate.emulator import emulate_bootloader
-from fieldcast.hil.energy import estimate_microjoules
 from fieldcast.hil.link import open_port
 from fieldcast.hil.paths import ARDUINO_CORE
 from fieldcast.hil.replay import connect
@@ -86,7 +85,7 @@ def test_the_path_of_a_stock_board_from_build_to_replay(probe_library, check_rep
         "upload_speed = 115200",
     )
     uno, stock = BOARDS["uno"], Stock("symlink://firmware/offline", "generic", options)
-    board = replace(uno, name="real", core=None, bootloader=None, stock=stock, twin="uno")
+    board = replace(uno, name="real", core=None, bootloader="", stock=stock, twin="uno")
     monkeypatch.setitem(BOARDS, board.name, board)
     monkeypatch.setenv("FIELDCAST_CACHE", str(tmp_path / "cache"))
     # Only the first build may need a network.
@@ -119,6 +118,6 @@ def test_control_lines_leave_an_esp_running_and_tell_usb_that_a_host_listens(nam
 
 
 def test_energy_is_current_times_voltage_times_time():
-    assert estimate_microjoules(BOARDS["mega2560"], 8000) == pytest.approx(10e-3 * 5 * 1e-3 * 1e6)
-    assert estimate_microjoules(BOARDS["rv32imac"], 160_000) == pytest.approx(27e-3 * 3.3 * 1e-3 * 1e6)
-    assert estimate_microjoules(BOARDS["esp32h2"], 1000) is None
+    assert BOARDS["mega2560"].estimate_microjoules(8000) == pytest.approx(10e-3 * 5 * 1e-3 * 1e6)
+    assert BOARDS["rv32imac"].estimate_microjoules(160_000) == pytest.approx(27e-3 * 3.3 * 1e-3 * 1e6)
+    assert BOARDS["esp32h2"].estimate_microjoules(1000) is None

@@ -7,12 +7,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from support.bootloader import emulate_bootloader
 from support.bundles import STORED
 
 import fieldcast
 from fieldcast.hil.boards import BOARDS
 from fieldcast.hil.build.project import render_config
-from fieldcast.hil.emulate.emulator import emulate_bootloader
 from fieldcast.hil.replay import connect
 
 ROOT = Path(__file__).parents[2]
