@@ -64,7 +64,8 @@ def test_the_page_stands_alone_in_a_browser(report):
         text = page.inner_text("body")
     assert len(drawn) >= 4 and min(drawn) > 500
     assert [url for url in fetched if not url.startswith("data:")] == [report.html_path.as_uri()]
-    assert "Passed" in text and "mât <b>.csv" in text and "2017-04" in text and "hgb, trained on it" in text
+    assert "The board agrees with the reference" in text and "Failed" not in text
+    assert "mât <b>.csv" in text and "2017-04" in text and "hgb, trained on it" in text
 
 
 def test_one_wrong_weight_in_the_firmware_fails_the_run(cli, short_log, monkeypatch):
