@@ -74,16 +74,14 @@ def train(
 
 
 def train_each(data: Data, settings: Settings, out: Place | None, bar: StartBar) -> list[Bundle]:
-    from fieldcast.pipeline.trainer import Trainer
+    from fieldcast.pipeline.trainer import train_all
     from fieldcast.trainer.models.registry import get_model
 
     for model in settings.model:
         get_model(model)
     if out is not None:
         check_writable(Path(out), *_bundle_files(settings))
-    log, source = load_log(data, settings)
-    trainer = Trainer(log, settings, bar, log_name=source)
-    bundles = [trainer.train(model).shipped for model in settings.model]
+    bundles = train_all(data, settings, bar)
     if out is not None:
         for bundle in bundles:
             bundle.save_in(Path(out))

@@ -22,8 +22,10 @@ class Backend:
         return "double" if self.in_float else "int16_t"
 
 
-def _no_lstm(graph: Graph) -> str | None:
-    return "m2cgen takes only linear models and trees. Use --backend fixed." if graph.lstm else None
+def _no_network(graph: Graph) -> str | None:
+    advice = ", or train auto with --horizon 1" * bool(graph.network)
+    refusal = f"m2cgen takes only linear models and trees. Use --backend fixed{advice}."
+    return refusal if graph.lstm or graph.network else None
 
 
 def _windowed_lstm(graph: Graph) -> str | None:
@@ -35,7 +37,7 @@ def _windowed_lstm(graph: Graph) -> str | None:
 
 BACKENDS = {
     "fixed": Backend(fixed.model_source),
-    "m2cgen": Backend(floating.model_source, _no_lstm, in_float=True),
+    "m2cgen": Backend(floating.model_source, _no_network, in_float=True),
     "tflm": Backend(partial(fixed.model_source, interpreted=True), _windowed_lstm, interpreted=True),
 }
 

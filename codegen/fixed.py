@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fieldcast.codegen import lstm
+from fieldcast.codegen.network import NetworkTable, network_tables
 from fieldcast.codegen.rendering import piece_name, render, runs
 from fieldcast.codegen.stages import Legend, Program, Slot, Stage
 from fieldcast.forecaster.errors import TooLargeError
 from fieldcast.forecaster.frontend.channels import INT16_MAX
 from fieldcast.forecaster.ir.graph import LEAF, Graph, Linear, Trees
+from fieldcast.forecaster.ir.network import Network
 
 MAX_TABLE_BYTES = 32000  # avr-gcc allows no object of 32 KB
 MAX_TABLE_ITEMS = 255
@@ -34,6 +36,7 @@ class _Piece:
 class _Code:
     sums: list[list[_Piece]] = field(default_factory=list)
     rows: list[_Piece] = field(default_factory=list)
+    network: list[NetworkTable] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,8 @@ def _code(stage: Stage, packing: _Packing | None) -> _Code:
         return _Code(
             sums=[_sum(layer, at, name, stage.slots, packing) for at, name in enumerate(stage.names)]
         )
+    if isinstance(layer, Network):
+        return _Code(network=network_tables(layer, stage))
     return _Code(rows=_rows(layer, stage) if isinstance(layer, Linear) else [])
 
 

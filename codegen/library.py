@@ -64,7 +64,7 @@ def write_library(
             for each in output.meanings(front_end.cadence_s, model.predicts_change)
         ],
     )
-    values = template_values(model) | {
+    values = template_values(model, emitter.in_float) | {
         "title": title,
         "model_hash": bundle.model_hash(backend, layout),
         "slot_type": emitter.slot_type,
@@ -72,6 +72,7 @@ def write_library(
         "slots": graph.first_slots[-1],
         "program": Program(graph, legend),
         "training": bundle.training,
+        "starts_from_starter": graph.network and bundle.training.splits,
         "layout": bundle.layout_for(layout),
         "test_errors": list(zip(model.value_outputs, bundle.training.test_mae, strict=False)),
     }

@@ -1,15 +1,17 @@
 """Lays out the node's state, and emits everything around the model: header, step and example."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
+from fieldcast.forecaster import promises
 from fieldcast.forecaster.forecaster import Forecaster
-from fieldcast.forecaster.frontend import cleaning, features, intmath, monitor, timeline
+from fieldcast.forecaster.frontend import cleaning, features, intmath, memory, monitor, timeline
 from fieldcast.forecaster.frontend.channels import INT16_MAX, Channel
 from fieldcast.forecaster.frontend.features import KINDS, Feature, reads_clock
 from fieldcast.forecaster.frontend.front_end import DAY_S, Component, components_of, spike_limit
 from fieldcast.forecaster.frontend.monitor import Monitor
-from fieldcast.forecaster.outputs import CHANCES, UNTAUGHT
+from fieldcast.forecaster.outputs import CHANCES, LEVELS, UNTAUGHT
 
 _CONSTANTS = {
     "intmath": intmath,
@@ -18,6 +20,15 @@ _CONSTANTS = {
     "spike_limit": spike_limit,
     "DAY_S": DAY_S,
     "UNTAUGHT": UNTAUGHT,
+    "LEVELS": LEVELS,
+    "day_constants": {
+        name: int(value)
+        for scope in (vars(memory), memory.Recall.__members__, vars(promises))
+        for name, value in scope.items()
+        if re.fullmatch("[A-Z][A-Z_]+", name)
+        and isinstance(value, int)
+        and name not in ("INT16_MAX", "MISSING", "TIME_MASK")
+    },
     "UNROLLED_DEPTH": 7,
     **{name: getattr(cleaning, name) for name in ("EARLIEST_CLOCK", "MAX_HELD", "WARM_UP", "Status")},
     **{name: getattr(timeline, name) for name in ("MAX_BRIDGED", "Event")},
@@ -59,13 +70,14 @@ class _Signal:
     parts: list[_Part]
 
 
-def template_values(model: Forecaster) -> dict[str, Any]:
+def template_values(model: Forecaster, in_float: bool) -> dict[str, Any]:
     front_end = model.front_end
     signals = {
         name: _Signal(channel, [_lay_out(model, channel, component) for component in components_of(channel)])
         for name, channel in front_end.channels.items()
     }
     derived = [channel.name for channel in front_end.derived]
+    watches = model.watches(in_float)
     return {
         **_CONSTANTS,
         "front_end": front_end,
@@ -76,6 +88,13 @@ def template_values(model: Forecaster) -> dict[str, Any]:
         "with_risks": model.with_risks,
         "chances": [output for output in model.outputs if output.kind in CHANCES],
         "index_type": "uint8_t" if len(model.outputs) < 256 else "uint16_t",
+        "remembered": model.remembered,
+        "watches": watches,
+        "watch_counts": sum(3 + 2 * watch.depth for watch in watches),
+        "counts_hours": bool(model.remembered or watches),
+        "slow_runs": _runs_of(model.slow_to_warm),
+        "bounds": model.bounds,
+        "frost_below": model.frost_below,
         "has_direction": any(channel.circular for channel in front_end.inputs),
         "signals": signals,
         "parts": {part.component.name: part for signal in signals.values() for part in signal.parts},
@@ -84,6 +103,12 @@ def template_values(model: Forecaster) -> dict[str, Any]:
         "lstm": model.integer_graph.lstm,
         "predicts_change": model.predicts_change,
     }
+
+
+def _runs_of(places: list[int]) -> list[tuple[int, int]]:
+    """The first and last of each run of consecutive places."""
+    firsts = (at for at in places if at - 1 not in places)
+    return list(zip(firsts, (at for at in places if at + 1 not in places), strict=True))
 
 
 def _lay_out(model: Forecaster, channel: Channel, component: Component) -> _Part:

@@ -86,7 +86,7 @@ class FrontPoint:
     flash_bytes: int
     ram_bytes: int
     step_count: int
-    error: float  # over persistence's, on validation data
+    error: float | None  # over persistence's, on validation data, of what the search chose among
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from fieldcast.forecaster.forecaster import Forecaster
 from fieldcast.forecaster.ir.graph import Graph, Linear, Switch
-from fieldcast.forecaster.outputs import UNTAUGHT
+from fieldcast.forecaster.outputs import RAIN, UNTAUGHT
 
 
 def from_format_1(model: Forecaster) -> Forecaster:
     """There, a chance of rain that could not be learned was a constant."""
-    results = [output.results[0] for output in model.outputs if output.kind == "rain"]
+    results = [output.results[0] for output in model.outputs if output.kind == RAIN]
     floats, integers = (
         _without_constants(each, results) for each in (model.float_graph, model.integer_graph)
     )

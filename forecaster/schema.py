@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, fields, is_dataclass
+from itertools import product
 from types import UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -13,8 +14,11 @@ from fieldcast.forecaster.frontend.features import Feature
 from fieldcast.forecaster.frontend.front_end import FrontEnd
 from fieldcast.forecaster.ir.graph import Graph, Group, Linear, Switch, Trees
 from fieldcast.forecaster.ir.lstm import Lstm
+from fieldcast.forecaster.ir.network import Network
+from fieldcast.forecaster.outputs import arrange, list_outputs
 
-_KINDS = {kind.__name__.lower(): kind for kind in (Graph, Group, Linear, Lstm, Switch, Trees)}
+_KINDS = {kind.__name__.lower(): kind for kind in (Graph, Group, Linear, Lstm, Network, Switch, Trees)}
+_Request = tuple[str, str, int, Literal[1, 2]]
 _FIELD_TYPES = {kind: get_type_hints(kind) for kind in _KINDS.values()}
 
 
@@ -23,23 +27,31 @@ def describe(model: Forecaster, arrays: dict[str, np.ndarray]) -> dict[str, Any]
     return {
         "front_end": TypeAdapter(FrontEnd).dump_python(model.front_end, mode="json"),
         "features": [asdict(feature) for feature in model.features],
-        "horizons": model.horizons,
+        "outputs": [output.request for output in model.outputs],
         "predicts_change": model.predicts_change,
-        "with_risks": model.with_risks,
+        "day_ahead": model.day_ahead,
+        "frost_below": model.frost_below,
         "float_graph": _describe(model.float_graph, "float", arrays),
         "integer_graph": _describe(model.integer_graph, "integer", arrays),
     }
 
 
 def rebuild(index: dict[str, Any], array: Callable[[str], np.ndarray]) -> Forecaster:
+    front_end = TypeAdapter(FrontEnd).validate_python(index["front_end"])
+    if "horizons" in index:  # format 1 has every channel at every horizon
+        horizons = TypeAdapter(tuple[int, ...]).validate_python(index["horizons"])
+        outputs = list_outputs(front_end, product(front_end.channels, horizons), bool(index["with_risks"]))
+    else:
+        outputs = arrange(front_end, TypeAdapter(list[_Request]).validate_python(index["outputs"]))
     return Forecaster(
-        TypeAdapter(FrontEnd).validate_python(index["front_end"]),
+        front_end,
         TypeAdapter(tuple[Feature, ...]).validate_python(index["features"]),
-        TypeAdapter(tuple[int, ...]).validate_python(index["horizons"]),
+        outputs,
         bool(index["predicts_change"]),
         _rebuild(index["float_graph"], Graph, array),
         _rebuild(index["integer_graph"], Graph, array),
-        bool(index["with_risks"]),
+        bool(index.get("day_ahead")),
+        float(index.get("frost_below", 0)),
     )
 
 

@@ -7,10 +7,13 @@ import numpy as np
 from fieldcast.forecaster.forecaster import Forecaster
 from fieldcast.forecaster.frontend.channels import INT16_MAX, Channel
 from fieldcast.forecaster.frontend.front_end import DAY_S, DERIVED_FROM, FrontEnd
+from fieldcast.forecaster.frontend.memory import HOUR_S
 from fieldcast.forecaster.frontend.monitor import FULL
 from fieldcast.forecaster.ir.graph import LEAF, Graph, Linear, Switch, Trees
 from fieldcast.forecaster.ir.lstm import Lstm
+from fieldcast.forecaster.ir.network import Network
 from fieldcast.forecaster.ir.quantise import MAX_SHIFT
+from fieldcast.forecaster.outputs import FROST, KNOWN, SPREAD, VALUE
 
 _MAX_CADENCE_S = INT16_MAX * 3600  # its hours must fit 15 bits
 _MAX_FLOAT = float(np.finfo(np.float32).max)
@@ -32,7 +35,7 @@ def holds_numbers(array: np.ndarray, integers: type[np.integer] | None) -> bool:
 def vet(model: Forecaster) -> None:
     """Raises a ValueError that names the flaw."""
     _vet_front_end(model.front_end)
-    require(all(0 < horizon < 2**31 for horizon in model.horizons), "a horizon is out of range")
+    _vet_outputs(model)
     _vet_graph(model.float_graph, exact=False)
     _vet_graph(model.integer_graph, exact=True)
 
@@ -66,6 +69,29 @@ def _vet_front_end(front_end: FrontEnd) -> None:
     )
 
 
+def _vet_outputs(model: Forecaster) -> None:
+    outputs = model.outputs
+    require(
+        all(each.kind == KNOWN or 0 < each.horizon < 2**31 for each in outputs), "a horizon is out of range"
+    )
+    values, spreads = (
+        [each.request[1:3] for each in outputs if each.kind == kind] for kind in (VALUE, SPREAD)
+    )
+    require(
+        values and spreads in ([], values) and len({each.name for each in outputs}) == len(outputs),
+        "an output is repeated, or lacks its spread",
+    )
+    for each in outputs:
+        counts = {VALUE: (1 + each.channel.circular,), FROST: (1, 2)}.get(each.kind, (1,))
+        require(
+            len(each.results) in counts and (each.kind in (VALUE, SPREAD) or not each.channel.circular),
+            "an output does not suit its channel",
+        )
+        if each.kind == FROST:
+            require(abs(each.channel.count(model.frost_below)) <= INT16_MAX, "frost_below is out of range")
+    require(not model.day_ahead or model.front_end.cadence_s <= HOUR_S, "the day ahead needs hourly readings")
+
+
 def _is_usable(channel: Channel) -> bool:
     return (
         channel.low <= channel.high
@@ -76,7 +102,10 @@ def _is_usable(channel: Channel) -> bool:
 
 def _vet_graph(graph: Graph, exact: bool, in_branch: bool = False) -> None:
     require(graph.layers and graph.first_slots[-1] <= INT16_MAX, "a graph has no layers, or too many slots")
-    require(sum(isinstance(layer, Lstm) for layer in graph.layers) <= 1, "a graph has two LSTMs")
+    for kind in (Lstm, Network):
+        require(
+            sum(isinstance(layer, kind) for layer in graph.layers) <= 1, f"a graph has two of {kind.__name__}"
+        )
     for layer in graph.layers:
         require(layer.size > 0, "a layer has no results")
         require(isinstance(layer, Linear | Trees) or not in_branch, "a branch has a layer that it cannot run")
@@ -98,6 +127,19 @@ def _vet_graph(graph: Graph, exact: bool, in_branch: bool = False) -> None:
             numbers = [(array, np.int8) for array in weights]
             numbers += [(layer.gate_bias, np.int16), (layer.head_bias, np.int16)]
             require(layer.inputs and layer.units, "an LSTM has no inputs or no units")
+        elif isinstance(layer, Network):
+            numbers = [(each, np.int8) for each in layer.weights] + [
+                (each, np.int16) for each in layer.biases
+            ]
+            require(
+                bool(layer.shifts) == exact
+                and all(holds_numbers(each, np.int16) for each in (layer.slots, layer.floors))
+                and all(
+                    holds_numbers(each, np.uint8) and each.max() < 16
+                    for each in (layer.narrowings, *layer.shifts)
+                ),
+                "a network has the wrong shifts",
+            )
         elif isinstance(layer, Switch):
             for branch in layer.branches:
                 _vet_graph(branch, exact, in_branch=True)

@@ -8,7 +8,7 @@ import numpy as np
 from fieldcast.forecaster.bundle import Budget, Bundle
 from fieldcast.forecaster.errors import CheckError
 from fieldcast.forecaster.frontend.cleaning import EARLIEST_CLOCK
-from fieldcast.forecaster.frontend.front_end import FrontEnd, components_of
+from fieldcast.forecaster.frontend.front_end import DAY_S, FrontEnd, components_of
 from fieldcast.forecaster.frontend.timeline import MAX_BRIDGED
 from fieldcast.hil.boards import Board
 from fieldcast.hil.build.image import Firmware
@@ -61,7 +61,9 @@ def stress(front_end: FrontEnd) -> tuple[np.ndarray, np.ndarray]:
         )
         values = usual + random.normal(0, noise * 2 ** (monitor.shift if monitor else 0))
         columns.append(np.clip(np.rint(values), channel.count(channel.low), channel.count(channel.high)))
-    times = (EARLIEST_CLOCK + (MAX_BRIDGED + 1) * front_end.cadence_s * np.arange(len(noise))) % 2**32
+    gaps = np.full(len(noise), (MAX_BRIDGED + 1) * front_end.cadence_s)
+    gaps[-2:] = DAY_S - 1  # the most hours that the memory of the day has to fill in
+    times = (EARLIEST_CLOCK + np.cumsum(gaps) - gaps[0]) % 2**32
     return times, np.column_stack(columns).astype(np.int16)
 
 

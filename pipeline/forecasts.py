@@ -6,7 +6,7 @@ import pandas as pd
 from fieldcast.forecaster.bundle import Bundle
 from fieldcast.forecaster.frontend.cleaning import Status
 from fieldcast.forecaster.frontend.timeline import Event
-from fieldcast.forecaster.outputs import VALUE
+from fieldcast.forecaster.outputs import HIGH, LOW, VALUE
 from fieldcast.forecaster.station_log import StationLog
 from fieldcast.trainer.dataset import check_log, node_times
 
@@ -22,7 +22,7 @@ def forecast_table(bundle: Bundle, log: StationLog) -> pd.DataFrame:
         name = output.name
         decimals = int(np.ceil(np.log10(output.channel.scale)))
         columns[name] = output.to_values(values).round(decimals)
-        if output.kind == VALUE:
+        if output.kind in (VALUE, LOW, HIGH):
             columns[f"{name}_status"] = pd.Categorical.from_codes(status, labels)
     columns["unfamiliar"] = forecasts.events & Event.UNFAMILIAR > 0
     times = pd.to_datetime(log.times, unit="s", utc=log.utc_offset_s is not None)

@@ -30,7 +30,8 @@ def measure(
     bar: StartBar,
 ) -> Iterator[Measurement]:
     """Replays the test block once for each scenario, on the emulator unless there is a port."""
-    model, rows, port = bundle.forecaster, dataset.blocks.replayed, settings.port
+    model, rows, port = bundle.forecaster, dataset.blocks.replayed_by(bundle.forecaster), settings.port
+    dataset = dataset.read_by(model)
     times = dataset.times[rows]
     advance = bar(f"Replay {target.name(bundle)}", len(times) * len(settings.scenario))
     with running(firmware, port) as device:
@@ -69,7 +70,7 @@ def scored_before_refit(
     measurement: Measurement, dataset: Dataset, model: Forecaster, seed: int
 ) -> Measurement:
     """The board's model has seen the test block, so its own answers would flatter it."""
-    rows = dataset.blocks.replayed
+    dataset, rows = dataset.read_by(model), dataset.blocks.replayed_by(model)
     readings = dataset.readings(parse_scenario(measurement.scenario), seed)[rows]
     values = model.forecast(dataset.times[rows], readings).values
     return scored(replace(measurement, scored_before_refit=True), dataset, model, readings, values)

@@ -2,10 +2,13 @@
 
 It builds designs of the search, for the sample with several sets of channels and horizons, on every emulated
 board. The weights are non-negative least squares of the relative error, raised to cover 95% of builds.
+Name boards to measure only those.
 """
 
 import json
+import sys
 from collections import Counter
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +16,7 @@ from joblib import Parallel, delayed
 from scipy.optimize import nnls
 
 from fieldcast.forecaster.bundle import Bundle, Training
+from fieldcast.forecaster.errors import TooLargeError
 from fieldcast.hil.boards import BOARDS
 from fieldcast.pipeline.budget import worst_case
 from fieldcast.pipeline.progress import no_bar
@@ -22,28 +26,38 @@ from fieldcast.pipeline.target import BuildTarget
 from fieldcast.pipeline.trainer import Trainer
 from fieldcast.trainer.auto import costs
 from fieldcast.trainer.auto.explorer import explore
+from fieldcast.trainer.auto.plans import plans_for
+from fieldcast.trainer.draft import Fitted
 
+# Each with the number of its designs. With no horizon named, the starter looks a day ahead.
 STATIONS = (
-    {},
-    {"horizon": ["1", "12"], "with_lstm": True},
-    {"channel": ["temperature"], "horizon": ["1", "6", "36"]},
-    {"channel": ["temperature", "humidity", "pressure"], "clock": False},
-    {"channel": ["dew_point"], "horizon": ["6"], "with_lstm": True},
-    {"channel": ["wind_speed", "wind_direction", "rain_daily"], "horizon": ["1", "3"]},
-    {"channel": ["temperature", "pressure", "wind_direction", "rain_rate"], "horizon": ["6"]},
+    (5, {"horizon": ["1"]}),
+    (5, {"horizon": ["1", "5"], "with_lstm": True}),
+    (5, {"channel": ["temperature"], "horizon": ["1", "3", "6"]}),
+    (5, {"channel": ["temperature", "humidity", "pressure"], "horizon": ["1"], "clock": False}),
+    (4, {"channel": ["dew_point"], "horizon": ["6"], "with_lstm": True}),
+    (5, {"channel": ["wind_speed", "wind_direction", "rain_daily"], "horizon": ["1", "3"]}),
+    (5, {"channel": ["temperature", "pressure", "wind_direction", "rain_rate"], "horizon": ["6"]}),
+    (3, {}),
+    (2, {"channel": ["temperature"]}),
+    (2, {"channel": ["temperature", "humidity", "pressure"]}),
+    (2, {"channel": ["temperature", "humidity"], "horizon": ["1", "12h"]}),
+    (2, {"channel": ["temperature", "pressure"], "horizon": ["1", "2h", "3h", "24h"]}),
+    (3, {"channel": ["wind_speed", "pressure"], "horizon": ["3h", "24h"]}),
+    (2, {"channel": ["humidity"], "horizon": ["48h"]}),
 )
-DESIGNS_EACH = 7
 COVERED = 0.95
 MAX_NODES = 9000
 HELD_ONLY = ("table", "row", "term", "sum", "tree", "node", "wide_leaf")
 
 
-def designs() -> list[Bundle]:
-    random, bundles = np.random.default_rng(0), []
-    for station in STATIONS:
+def designs() -> list[Fitted]:
+    random, found = np.random.default_rng(0), []
+    for count, station in STATIONS:
         settings = Settings(**station)
-        explorer = explore(Trainer(load_log(None, settings)[0], settings, no_bar).job)
-        for flash in np.geomspace(1e-6, 3e-3, DESIGNS_EACH):
+        job, network, _ = next(plans_for(Trainer(load_log(None, settings)[0], settings, no_bar).job))
+        explorer = explore(job, network)
+        for flash in np.geomspace(1e-6, 3e-3, count):
             # Uneven prices, so that the counts of the parts do not all rise together.
             prices = {
                 "term": 3,
@@ -57,17 +71,19 @@ def designs() -> list[Bundle]:
             price = Counter({name: flash * size * random.lognormal(0, 1.2) for name, size in prices.items()})
             fitted = explorer.finish(explorer.chooser.choose(price))
             if fitted.forecaster.integer_graph.tree_nodes <= MAX_NODES:
-                training = Training("auto", "", 0, "", 1, False, (), (), {})
-                bundles.append(Bundle(fitted.forecaster, training, fitted.probe, fitted.errors + np.inf))
-    return bundles
+                found.append(fitted)
+    return found
 
 
-def measure(bundle: Bundle, board: str, layout: str) -> tuple[int, int, int] | None:
-    graph = bundle.forecaster.integer_graph
-    if board == "uno" and graph.tree_nodes > {"speed": 1800, "size": 4000}[layout]:
+def measure(fitted: Fitted, board: str, layout: str) -> tuple[int, int, int] | None:
+    """None if it is too large for the board."""
+    training = Training("auto", "", 0, "", 1, False, (), (), {})
+    bundle = Bundle(fitted.forecaster, training, fitted.probe, fitted.errors + np.inf)
+    try:
+        with BuildTarget("fixed", BOARDS[board], layout, "fieldcast").trial_build(bundle) as firmware:
+            return worst_case(firmware, bundle.forecaster.front_end)
+    except TooLargeError:
         return None
-    with BuildTarget("fixed", BOARDS[board], layout, "fieldcast").trial_build(bundle) as firmware:
-        return worst_case(firmware, bundle.forecaster.front_end)
 
 
 def fit(parts: list[Counter], measured: np.ndarray, metric: str) -> dict[str, float]:
@@ -83,21 +99,19 @@ def fit(parts: list[Counter], measured: np.ndarray, metric: str) -> dict[str, fl
     return {name: round(weight, 2) for name, weight in zip(names, weights, strict=True) if weight >= 0.005}
 
 
-bundles = designs()
-models = [bundle.forecaster for bundle in bundles]
-all_parts = [
-    costs.count_parts(each.front_end, each.features, each.outputs, each.integer_graph) for each in models
-]
-table: dict = {}
-for name in (name for name, board in BOARDS.items() if board.emulated):
-    for layout in costs.LAYOUTS:
+def calibrate(boards: list[str]) -> None:
+    path, models = Path(__file__).parents[1] / "trainer/auto/costs.json", designs()
+    table = json.loads(path.read_text())
+    for name, layout in product(boards, costs.LAYOUTS):
         print(name, layout, flush=True)
-        results = Parallel(-1, backend="threading")(
-            delayed(measure)(bundle, name, layout) for bundle in bundles
-        )
-        kept = [parts for parts, result in zip(all_parts, results, strict=True) if result]
+        results = Parallel(-1, backend="threading")(delayed(measure)(each, name, layout) for each in models)
+        kept = [costs.parts_of(each) for each, result in zip(models, results, strict=True) if result]
         columns = np.array([result for result in results if result]).T
         table.setdefault(name, {})[layout] = {
             metric: fit(kept, column, metric) for metric, column in zip(costs.METRICS, columns, strict=True)
         }
-(Path(__file__).parent.parent / "trainer/auto/costs.json").write_text(json.dumps(table, indent=1) + "\n")
+        path.write_text(json.dumps(table, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    calibrate(sys.argv[1:] or [name for name, board in BOARDS.items() if board.emulated])

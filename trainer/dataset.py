@@ -1,25 +1,31 @@
 """A log as a forecasting problem: its split in time, its truth, and its readings under each scenario."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import minimum_filter1d
+from scipy.ndimage import minimum_filter1d, uniform_filter1d
 
 from fieldcast.forecaster.bundle import Split
 from fieldcast.forecaster.errors import InputError
-from fieldcast.forecaster.frontend.channels import Channel
+from fieldcast.forecaster.forecaster import Forecaster
+from fieldcast.forecaster.frontend.channels import CHANNELS, Channel
 from fieldcast.forecaster.frontend.cleaning import Signals, clean
 from fieldcast.forecaster.frontend.front_end import DERIVED_FROM, FrontEnd
 from fieldcast.forecaster.frontend.intmath import MAGNUS_B, MAGNUS_C
-from fieldcast.forecaster.frontend.timeline import TIME_MASK
-from fieldcast.forecaster.outputs import CHANCES
+from fieldcast.forecaster.frontend.memory import FULLY_KNOWN, HOUR_S
+from fieldcast.forecaster.frontend.timeline import MAX_BRIDGED, TIME_MASK, Timeline, follow_clock
+from fieldcast.forecaster.outputs import FROST, HIGH, LOW, Output
 from fieldcast.forecaster.station_log import StationLog
 from fieldcast.trainer.scenarios import Scenario, degrade
 
 MIN_ROWS = 200
 LEAD_IN = 72  # readings replayed before the test block, so that it starts with a warm node
+MEASURABLE_RAIN_MM = 0.19  # one tip of a common gauge is 0.2
+_LONG_GAP_S = 6 * HOUR_S
+_MOST_LOST = 0.25  # of the readings within a long horizon, for its low, high or rain to count as known
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,13 @@ class Blocks:
     @property
     def replayed(self) -> slice:
         return slice(max(self.test.start - LEAD_IN, 0), self.test.stop)
+
+    def replayed_by(self, model: Forecaster) -> slice:
+        """A node that remembers the day needs longer to be warm."""
+        lead_in = (
+            FULLY_KNOWN * HOUR_S // model.front_end.cadence_s if model.remembered or model.day_ahead else 0
+        )
+        return slice(max(self.test.start - max(lead_in, LEAD_IN), 0), self.test.stop)
 
 
 def check_log(log: StationLog, front_end: FrontEnd) -> None:
@@ -99,18 +112,57 @@ class Dataset:
             truth[channel.name] = np.where(measured, self._derive(channel, truth), np.nan)
         return truth
 
+    def timeline_for(self, horizon: int) -> Timeline:
+        """Beyond an hour ahead, the node's memory carries a forecast across a gap, so its target may too."""
+        return self._gapless if horizon * self.front_end.cadence_s > HOUR_S else self.undegraded.timeline
+
+    @cached_property
+    def _gapless(self) -> Timeline:
+        cadence_s = self.front_end.cadence_s
+        return follow_clock(self.times, cadence_s, int(np.clip(_LONG_GAP_S // cadence_s, MAX_BRIDGED, 400)))
+
     def ahead(self, values: np.ndarray, horizon: int) -> np.ndarray:
         """For each row, the value `horizon` readings later; NaN across a gap."""
-        rows = self.undegraded.timeline.row_ahead(horizon)
+        rows = self.timeline_for(horizon).row_ahead(horizon)
         return np.where(rows >= 0, values[rows], np.nan)
 
-    def extreme_ahead(self, chance: str, horizon: int) -> np.ndarray:
-        """For each row, the lowest temperature (frost) or the highest rain rate within the horizon."""
-        timeline, values = self.undegraded.timeline, self.truth[CHANCES[chance]]
-        sign = 1 if chance == "frost" else -1
-        ticks = np.nan_to_num(timeline.spread(sign * values, np.nan), nan=np.inf)
-        lowest = minimum_filter1d(ticks, horizon, origin=(horizon - 1) // 2)  # of the ticks up to each one
-        return self.ahead(np.where(np.isnan(values), np.nan, sign * lowest[timeline.row_tick]), horizon)
+    def extreme_ahead(self, values: np.ndarray, kind: str, horizon: int) -> np.ndarray:
+        """For each row, the LOW or the HIGH within the horizon."""
+        sign = 1 if kind == LOW else -1
+        return sign * self._over_horizon(sign * values, horizon, minimum_filter1d, np.inf)
+
+    def rain_ahead(self, horizon: int) -> np.ndarray:
+        """For each row, the millimetres within the horizon. The model need not read the gauge."""
+        rates = CHANNELS["rain_rate"].in_range(
+            self.log.values.get("rain_rate", np.full(len(self.times), np.nan))
+        )
+        return self._over_horizon(rates, horizon, uniform_filter1d, 0) * horizon * self.log.cadence_s / HOUR_S
+
+    def _over_horizon(
+        self, values: np.ndarray, horizon: int, window: Callable[..., np.ndarray], neutral: float
+    ) -> np.ndarray:
+        timeline = self.timeline_for(horizon)
+        ticks, origin = timeline.spread(values, np.nan), (horizon - 1) // 2  # of the ticks up to each one
+        results = window(np.nan_to_num(ticks, nan=neutral), horizon, origin=origin)
+        if timeline is not self.undegraded.timeline:
+            results[uniform_filter1d(np.isnan(ticks) * 1.0, horizon, origin=origin) > _MOST_LOST] = np.nan
+        return self.ahead(np.where(np.isnan(values), np.nan, results[timeline.row_tick]), horizon)
+
+    def happens(self, chance: Output, horizon: int, frost_below: float) -> np.ndarray:
+        """For each row, 1 if the frost or rain comes within the horizon, 0 if not, and NaN if unknown."""
+        if chance.kind == FROST:
+            return np.heaviside(frost_below - self.extreme_ahead(self.truth["temperature"], LOW, horizon), 1)
+        if chance.channel.name == "rain_rate":
+            return np.heaviside(self.extreme_ahead(self.truth["rain_rate"], HIGH, horizon), 0)
+        return np.heaviside(self.rain_ahead(horizon) - MEASURABLE_RAIN_MM, 1)
+
+    def read_by(self, model: Forecaster) -> "Dataset":
+        """For a model that may take fewer channels, or clean them in its own way."""
+        same = (model.front_end.inputs, model.front_end.derived) == (
+            self.front_end.inputs,
+            self.front_end.derived,
+        )
+        return self if same else replace(self, front_end=model.front_end)
 
     def check_scenario(self, scenario: Scenario) -> None:
         if scenario.channel not in (None, *(channel.name for channel in self.front_end.inputs)):

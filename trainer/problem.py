@@ -62,6 +62,8 @@ def pose(
     targets = []
     for horizon in job.horizons:
         for name, component in front_end.components.items():
+            if (component.channel, horizon) not in job.targets:
+                continue
             values = dataset.ahead(truth[name], horizon) - (
                 signals.values[name][row_tick] if as_change else 0
             )
@@ -82,7 +84,7 @@ def example_rows(
     blocks = dataset.blocks
     warm = np.all([signals.tracks[name].status < Status.WARMING_UP for name in channels], axis=0)
     rows = np.flatnonzero(warm[signals.timeline.row_tick] & ~np.isnan(wanted))
-    ahead = dataset.undegraded.timeline.row_ahead(horizon)[rows]  # must lie in the row's own block
+    ahead = dataset.timeline_for(horizon).row_ahead(horizon)[rows]  # must lie in the row's own block
     return [rows, *(rows[(rows >= b.start) & (ahead < b.stop)] for b in (blocks.training, blocks.validation))]
 
 

@@ -8,7 +8,7 @@ from fieldcast.forecaster.forecaster import Forecaster
 from fieldcast.forecaster.frontend.cleaning import clean, latest_where
 from fieldcast.forecaster.frontend.features import evaluate_features
 from fieldcast.forecaster.frontend.monitor import Tier
-from fieldcast.forecaster.outputs import CHANCES
+from fieldcast.forecaster.outputs import CHANCES, FROST
 from fieldcast.trainer.dataset import Dataset
 from fieldcast.trainer.scenarios import Scenario, faults_on
 from fieldcast.trainer.scores import Comparison
@@ -53,16 +53,17 @@ def score_chances(
     for output, column in zip(model.outputs, values.T, strict=True):
         if output.kind not in CHANCES:
             continue
-        extreme, following = (
-            dataset.extreme_ahead(output.kind, ahead)[rows] for ahead in (output.horizon, 1)
+        happened, following = (
+            dataset.happens(output, ahead, model.frost_below)[rows] for ahead in (output.horizon, 1)
         )
-        known = ~np.isnan(extreme)
+        known = ~np.isnan(happened)
         if not known.any():
             continue
-        happens, next_reading, now = (
-            series <= 0 if output.kind == "frost" else series > 0
-            for series in (extreme, following, latest[output.channel.name])
-        )
+        happens, next_reading = happened > 0, following > 0
+        if output.kind == FROST:
+            now = latest[output.channel.name] <= model.frost_below
+        else:  # a node without a gauge is set beside one that has it
+            now = latest.get("rain_rate", dataset.log.values["rain_rate"][rows]) > 0
         chance = output.to_values(column[-len(now) :]) / 100
         scored = (
             _score(
@@ -112,7 +113,9 @@ def score_switching(
     """Over the replayed rows. Derived channels have no faults of their own to be judged against."""
     scores = {}
     for name in (channel.name for channel in dataset.front_end.inputs if channel.name in tiers):
-        faulty = faults_on(len(dataset.times), name, scenario, seed)[dataset.blocks.replayed]
+        faulty = faults_on(len(dataset.times), name, scenario, seed)[: dataset.blocks.test.stop][
+            -len(tiers[name]) :
+        ]
         faulty &= bool(scenario.noise or scenario.missing or scenario.bursts)
         robust = tiers[name] != Tier.FAST
         flips = np.flatnonzero(np.diff(robust, prepend=False))

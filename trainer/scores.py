@@ -124,7 +124,7 @@ def compare(
 
 def score_on_host(dataset: Dataset, model: Forecaster, scenario: Scenario, seed: int) -> list[Score]:
     """What a replay of the test block would give."""
-    rows = dataset.blocks.replayed
+    dataset, rows = dataset.read_by(model), dataset.blocks.replayed_by(model)
     readings = dataset.readings(scenario, seed)[rows]
     values = model.forecast(dataset.times[rows], readings).values
     return [

@@ -1,6 +1,6 @@
 """Chooses a log's channels, and sets up the node's front end from the training readings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -32,7 +32,7 @@ def plan_front_end(
     """The front end for the wanted channels (by default, all there can be), and notes for the user."""
     if log.cadence_s > MAX_CADENCE_S:
         raise InputError("The readings are more than 31 days apart; that is the longest cadence.")
-    _check_limits(limits, log)
+    _check_limits(limits, log.values)
     usable, notes = {}, []
     for name, values in log.values.items():
         if channel := _fit_channel(name, values[training], limits):
@@ -66,9 +66,14 @@ def plan_front_end(
     return _with_statistics(front_end, log, training), notes
 
 
-def _check_limits(limits: Limits, log: StationLog) -> None:
+def with_limits(front_end: FrontEnd, limits: Limits) -> FrontEnd:
+    _check_limits(limits, front_end.channels)
+    return replace(front_end, inputs=tuple(_limited(channel, limits) for channel in front_end.inputs))
+
+
+def _check_limits(limits: Limits, names: Iterable[str]) -> None:
     for name, (low, high) in limits.items():
-        if name not in {*CHANNELS, *log.values} or name == "wind_direction":
+        if name not in {*CHANNELS, *names} or name == "wind_direction":
             raise InputError(f"Limits cannot be set for {name!r}.")
         coldest, hottest = _DEW_POINT_FORMULA_RANGE
         outer = {"temperature": (coldest, hottest), "humidity": (0, 100), "rain_rate": (0, np.inf)}.get(name)

@@ -8,9 +8,11 @@ import numpy as np
 
 from fieldcast.forecaster.bundle import Bundle, Training
 from fieldcast.forecaster.ir.graph import Graph
-from fieldcast.forecaster.outputs import UNTAUGHT
-from fieldcast.trainer.job import Fitted, Job
+from fieldcast.forecaster.outputs import RAIN, UNTAUGHT
+from fieldcast.trainer.draft import Fitted
+from fieldcast.trainer.job import Job
 from fieldcast.trainer.models.registry import get_model
+from fieldcast.trainer.starter.model import ORIGIN
 
 # Integers may move a forecast by this share of its own error, or by one count.
 MAX_QUANTISATION_SHARE = 0.1
@@ -20,24 +22,23 @@ _PACKAGES = ("fieldcast", "numpy", "scikit-learn")
 def fit_bundle(job: Job, model: str, notes: Sequence[str] = ()) -> Bundle:
     blocks = job.dataset.blocks
     history = round(1 - blocks.training.start / blocks.training.stop, 3)
-    splits = job.dataset.describe_splits()
-    bundles = []
-    fit = get_model(model).fit
-    assert fit is not None
-    for fitted in fit(job):
+    kind, bundles = get_model(model), []
+    splits = () if kind.pretrained else job.dataset.describe_splits()
+    for fitted in kind.fit(job):
         graph = fitted.forecaster.integer_graph
         training = Training(
             model,
             fitted.trained_on or job.scenario.name,
             job.seed,
-            job.dataset.data_hash,
+            "" if kind.pretrained else job.dataset.data_hash,
             history,
             job.refit,
             splits,
-            (*notes, *_persistence_notes(fitted), *_chance_notes(fitted)),
+            (*notes, *fitted.notes, *_persistence_notes(fitted), *_chance_notes(fitted)),
             {package: version(package) for package in (*_PACKAGES, *["keras"] * bool(graph.lstm))},
             search=fitted.search,
             pooled=job.dataset.sites is not None,
+            log_name=ORIGIN if kind.pretrained else "",
         )
         max_distance = np.maximum(np.round(MAX_QUANTISATION_SHARE * fitted.errors, 2), 1)
         bundles.append(Bundle(fitted.forecaster, training, fitted.probe, max_distance, _tflite_of(graph)))
@@ -73,5 +74,5 @@ def _chance_notes(fitted: Fitted) -> list[str]:
     return [
         f"{output.name} is not given: the log has too little rain to teach it, or the budget no room for it."
         for output in model.outputs
-        if output.kind == "rain" and (results[:, output.results[0]] == UNTAUGHT).all()
+        if output.kind == RAIN and (results[:, output.results[0]] == UNTAUGHT).all()
     ]

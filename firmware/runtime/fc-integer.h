@@ -49,6 +49,23 @@ static inline int16_t fc_move(int16_t base, int16_t change, int16_t low, int16_t
     return (uint16_t)-change > (uint16_t)((uint16_t)base - (uint16_t)low) ? low : (int16_t)(base + change);
 }
 
+/* part / whole in 256ths, rounded down and at most 256. The part is not negative. */
+FC_OUTLINE int16_t fc_fraction(int16_t part, int16_t whole) {
+    if (part >= whole) {
+        return 256;
+    }
+    uint16_t rest = (uint16_t)part;
+    uint8_t share = 0;
+    for (uint8_t bit = 0x80; bit; bit >>= 1) {
+        rest = (uint16_t)(2 * rest);
+        if (rest >= (uint16_t)whole) {
+            rest = (uint16_t)(rest - (uint16_t)whole);
+            share |= bit;
+        }
+    }
+    return share;
+}
+
 /* value * fraction / 65536, rounded. */
 FC_OUTLINE uint16_t fc_scale(uint16_t value, uint16_t fraction) {
     return (uint16_t)(((uint32_t)value * fraction + 0x8000u) >> 16);

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 
 import numba
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from fieldcast.forecaster.frontend import intmath
 from fieldcast.forecaster.frontend.channels import MISSING, Channel
 from fieldcast.forecaster.frontend.front_end import DAY_S, FrontEnd, components_of, spike_limit
+from fieldcast.forecaster.frontend.memory import Hours, count_hours
 from fieldcast.forecaster.frontend.timeline import TIME_MASK, Timeline, follow_clock
 
 MAX_HELD = 6
@@ -38,18 +40,28 @@ class Track:
 @dataclass(frozen=True)
 class Signals:
     timeline: Timeline
+    times: np.ndarray  # per tick; -1 where the reading was lost
     has_clock: np.ndarray  # per tick
     day_seconds: np.ndarray  # per tick: how far into the rain day
     new_day: np.ndarray  # per tick
     tracks: dict[str, Track]  # per channel
     values: dict[str, np.ndarray]  # per component: the cleaned counts, per tick
 
+    @cached_property
+    def hours(self) -> Hours:
+        return count_hours(self.times[self.times >= 0])
+
 
 def clean(front_end: FrontEnd, times: np.ndarray, readings: np.ndarray) -> Signals:
     timeline = follow_clock(times, front_end.cadence_s)
     tick_times = timeline.spread(times.astype(np.int64), -1)
     signals = Signals(
-        timeline, tick_times >= EARLIEST_CLOCK, *_follow_day(tick_times, front_end.rain_day_phase_s), {}, {}
+        timeline,
+        tick_times,
+        tick_times >= EARLIEST_CLOCK,
+        *_follow_day(tick_times, front_end.rain_day_phase_s),
+        {},
+        {},
     )
     for channel, column in zip(front_end.inputs, readings.T, strict=True):
         _add_input(front_end, signals, channel, timeline.spread(column.astype(np.int64), MISSING))

@@ -1,7 +1,7 @@
 """The features that a model can use, each a 16-bit integer. `codegen/templates/features.j2` emits them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numba
@@ -12,6 +12,7 @@ from fieldcast.forecaster.frontend.channels import INT16_MAX, Channel
 from fieldcast.forecaster.frontend.cleaning import MAX_HELD, Signals
 from fieldcast.forecaster.frontend.front_end import Component, FrontEnd
 from fieldcast.forecaster.frontend.intmath import UNIT_VECTOR, rounded_root, saturate
+from fieldcast.forecaster.frontend.memory import FULLY_KNOWN, HOUR_S, LOG_TWO, Recall, recall
 from fieldcast.forecaster.frontend.monitor import FULL, Tier
 
 AVERAGE_GAIN = 8  # moving averages keep three fractional bits
@@ -62,7 +63,8 @@ class Feature:
     def meaning(self, front_end: FrontEnd) -> Meaning:
         row = KINDS[self.kind]
         averaged = row.source == "average"
-        time = duration_name(front_end.cadence_s * (2**self.span if averaged else self.span))
+        step_s = HOUR_S if row.source == "memory" else front_end.cadence_s
+        time = duration_name(step_s * (2**self.span if averaged else self.span))
         name = (row.label or "{component}_{kind}" + "_{time}" * (len(row.spans) > 1)).format(
             time=time, **vars(self)
         )
@@ -160,12 +162,12 @@ class _Clock:
 
 @dataclass(frozen=True)
 class Kind:
-    """Its name is that of the method above that evaluates it."""
+    """Its name is that of the method above that evaluates it or, for the memory, that of a `Recall`."""
 
     bounds: Callable[[Component], tuple[int, int]] | tuple[int, int]
     spans: range = range(1)
     depth: Callable[[int], int] = lambda span: 1
-    source: str = "history"  # or an "average", the "monitor" or the "clock"
+    source: str = "history"  # or an "average", the "memory" of the day, the "monitor" or the "clock"
     unit: tuple[str, float] | None = None  # with the counts in one of it, where it is not the component's
     label: str = ""  # its name in C, where that is not the component, the kind and the span as a time
 
@@ -182,6 +184,8 @@ def _swing(component: Component) -> tuple[int, int]:
 _DAY = Kind(
     (-UNIT_VECTOR, UNIT_VECTOR), range(1, 3), source="clock", unit=("", UNIT_VECTOR), label="{kind}_{span}"
 )
+_DISTANCE = Kind((-INT16_MAX, INT16_MAX), source="memory")
+_LOGARITHM = Kind((0, 12 * LOG_TWO), source="memory", unit=("doublings", LOG_TWO))
 KINDS = {
     "lag": Kind(_level, range(24), lambda back: back + 1, label="{component}_{time}_ago"),
     "change": Kind(_swing, range(1, 24), lambda back: back + 1),
@@ -196,6 +200,20 @@ KINDS = {
     "tier": Kind((0, max(Tier)), source="monitor", unit=("", 1)),
     "day_sin": _DAY,
     "day_cos": _DAY,
+    # These see the component as the memory has it now: along the usual day, while readings are lost or stuck.
+    "hours_change": replace(_DISTANCE, spans=range(1, 25)),
+    "usual_change": replace(_DISTANCE, spans=range(1, 24)),  # over the coming hours, on recent days
+    "below_high": _DISTANCE,  # of the last day
+    "above_low": _DISTANCE,
+    "anomaly": _DISTANCE,  # from the usual at this hour
+    "unseen": _DISTANCE,  # from the latest reading
+    "above_mean": _DISTANCE,  # of about two days
+    "hours_known": Kind((0, FULLY_KNOWN), source="memory", unit=("h", 1)),
+    "familiarity": _LOGARITHM,  # of those hours
+    "swing": _LOGARITHM,  # of the average change from day to day
+    "roughness": _LOGARITHM,  # of the average zigzag from hour to hour
+    "silence": _LOGARITHM,  # of the time since a reading
+    "stillness": _LOGARITHM,  # of the time since a reading moved
 }
 
 
@@ -211,6 +229,12 @@ def reads_clock(features: Sequence[Feature]) -> bool:
     return any(feature.component == CLOCK for feature in features)
 
 
+def remembered_in(front_end: FrontEnd, features: Sequence[Feature]) -> list[str]:
+    """The components whose day the node must remember."""
+    asked = {feature.component for feature in features if KINDS[feature.kind].source == "memory"}
+    return [name for name in front_end.components if name in asked]
+
+
 def evaluate_features(front_end: FrontEnd, features: Sequence[Feature], signals: Signals) -> np.ndarray:
     """One row of counts for each row of readings."""
     row_tick = signals.timeline.row_tick
@@ -218,8 +242,18 @@ def evaluate_features(front_end: FrontEnd, features: Sequence[Feature], signals:
     for component in {feature.component for feature in features}:
         source = _Clock(signals) if component == CLOCK else _Series(front_end, signals, component)
         for column, feature in zip(columns, features, strict=True):
-            if feature.component == component:
+            if feature.component == component and KINDS[feature.kind].source != "memory":
                 column[:] = getattr(source, feature.kind)(feature.span)[row_tick]
+    for component in remembered_in(front_end, features):
+        questions = {
+            at: Recall[feature.kind.upper()] + feature.span
+            for at, feature in enumerate(features)
+            if feature.component == component and KINDS[feature.kind].source == "memory"
+        }
+        counted = signals.timeline.tick_row >= 0
+        good = signals.tracks[front_end.components[component].channel].age[counted] == 0
+        answers = recall(signals.hours, signals.values[component][counted], good, list(questions.values()))
+        columns[list(questions)] = answers[(np.cumsum(counted) - 1)[row_tick]].T
     return np.ascontiguousarray(columns.T)
 
 

@@ -67,6 +67,12 @@ def percent(logit: np.ndarray) -> np.ndarray:
     return interpolate(LOGISTIC, np.clip(logit, -MAX_LOGIT, MAX_LOGIT) + MAX_LOGIT)
 
 
+def log_odds(margin: np.ndarray, reach: np.ndarray) -> np.ndarray:
+    """In proportion to the margin, and at their greatest once that is as large as the reach."""
+    size = np.minimum(np.abs(margin) * 256 // np.maximum(reach, 1), 256) * (MAX_LOGIT // 256)
+    return np.where(margin < 0, -size, size)
+
+
 def dew_point(temperature: np.ndarray, humidity: np.ndarray) -> np.ndarray:
     """Magnus's formula, rearranged as Td = T - u z / (1 + z) with u = c + T and z = -u ln(RH) / (b c)."""
     humidity = np.maximum(humidity, HUMIDITY_FLOOR)

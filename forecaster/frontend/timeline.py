@@ -61,8 +61,8 @@ class Timeline:
         return np.where(usable & (self.events & _IGNORED == 0), self.tick_row[clipped], -1)
 
 
-def follow_clock(times: np.ndarray, cadence_s: int) -> Timeline:
-    events, advances = _scan(times.astype(np.int64), cadence_s)
+def follow_clock(times: np.ndarray, cadence_s: int, max_bridged: int = MAX_BRIDGED) -> Timeline:
+    events, advances = _scan(times.astype(np.int64), cadence_s, max_bridged)
     row_tick = np.cumsum(advances) - 1
     tick_row = np.full(advances.sum(), -1)
     tick_row[row_tick[advances > 0]] = np.flatnonzero(advances)
@@ -72,14 +72,14 @@ def follow_clock(times: np.ndarray, cadence_s: int) -> Timeline:
 
 
 @numba.njit(cache=True)
-def _scan(times: np.ndarray, cadence: int) -> tuple[np.ndarray, np.ndarray]:
+def _scan(times: np.ndarray, cadence: int, max_bridged: int) -> tuple[np.ndarray, np.ndarray]:
     events = np.zeros(len(times), np.uint8)
     advances = np.ones(len(times), np.int64)
     latest = 0
     for row in range(len(times)):
         elapsed = (times[row] - latest) & TIME_MASK
         ticks = (elapsed + cadence // 2) // cadence
-        if row == 0 or ticks > MAX_BRIDGED + 1:
+        if row == 0 or ticks > max_bridged + 1:
             events[row] = _RESTARTED
         elif ticks == 0:
             events[row] = _IGNORED | _WRONG_CADENCE

@@ -11,6 +11,7 @@ import numpy as np
 from fieldcast.forecaster.frontend.intmath import saturate
 from fieldcast.forecaster.ir.kernel import Kernel
 from fieldcast.forecaster.ir.lstm import Lstm
+from fieldcast.forecaster.ir.network import Network
 
 LEAF = -1
 _ROWS_AT_ONCE = 16384
@@ -37,7 +38,8 @@ class Linear:
         return np.nonzero(self.weights)[1]
 
     def renumber(self, order: np.ndarray) -> "Linear":
-        return replace(self, weights=self.weights[:, order[order < self.weights.shape[1]]])
+        padded = np.pad(self.weights, [(0, 0), (0, 1)])
+        return replace(self, weights=padded[:, order[order < self.weights.shape[1]]])
 
     def evaluate(self, slots: np.ndarray) -> np.ndarray:
         # Integer sums stay below 2^31, so doubles hold them exactly.
@@ -100,7 +102,7 @@ class Trees:
         )
 
     def renumber(self, order: np.ndarray) -> "Trees":
-        position = np.zeros(order.max(initial=0) + 1, self.slot.dtype)
+        position = np.zeros(order.max(initial=0) + 2, self.slot.dtype)
         position[order] = np.arange(len(order))
         return replace(self, slot=np.where(self.slot == LEAF, LEAF, position[self.slot]))
 
@@ -188,7 +190,7 @@ class Switch:
         )
 
 
-Layer = Linear | Trees | Lstm | Switch | Kernel
+Layer = Linear | Trees | Lstm | Switch | Kernel | Network
 
 
 @dataclass(frozen=True, eq=False)
@@ -223,6 +225,10 @@ class Graph:
         """The one layer that may have memory."""
         return next((layer for layer in self.layers if isinstance(layer, Lstm)), None)
 
+    @property
+    def network(self) -> Network | None:
+        return next((layer for layer in self.layers if isinstance(layer, Network)), None)
+
     def evaluate(self, inputs: np.ndarray, beats: np.ndarray | None = None) -> np.ndarray:
         outputs = np.empty((len(inputs), len(self.outputs)))
         firsts, at_once = self.first_slots, max(len(inputs), 1) if self.lstm else _ROWS_AT_ONCE
@@ -250,7 +256,7 @@ class Graph:
         return self.reading(kept), kept
 
     def reading(self, inputs: np.ndarray) -> "Graph":
-        """The same graph over just these inputs, in this order."""
+        """The same graph over just these inputs, in this order. A -1 adds one that it does not read."""
         order = np.concatenate([inputs, np.arange(self.inputs, self.first_slots[-1])])
         outputs = tuple(order.tolist().index(slot) for slot in self.outputs)
         return Graph(len(inputs), tuple(layer.renumber(order) for layer in self.layers), outputs)

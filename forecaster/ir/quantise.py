@@ -9,6 +9,7 @@ from fieldcast.forecaster.frontend.channels import INT16_MAX
 from fieldcast.forecaster.frontend.intmath import saturate
 from fieldcast.forecaster.ir.graph import LEAF, Graph, Layer, Linear, Switch, Trees
 from fieldcast.forecaster.ir.lstm import INT8_MAX, Lstm
+from fieldcast.forecaster.ir.network import Network
 
 MAX_SHIFT = 16
 NARROW_LEAF_SHARE = 0.03
@@ -67,6 +68,9 @@ def _quantise(graph: Graph, slots: _Slots, leaf_bits: int) -> Graph:
         elif isinstance(layer, Lstm):
             quantised = layer.rounded()
             slots = slots.with_counts(quantised, INT8_MAX + 1)
+        elif isinstance(layer, Network):
+            quantised = layer.rounded(slots.sample)
+            slots = slots.with_counts(quantised)
         elif isinstance(layer, Switch):
             groups = [
                 replace(

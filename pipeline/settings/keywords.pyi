@@ -32,6 +32,7 @@ class RunKeywords(ReadKeywords, total=False):
     seed: int
     clock: bool
     with_lstm: bool
+    frost_below: float
     board: str | Sequence[str]
     max_flash: str | int | None
     max_ram: str | int | None
@@ -58,11 +59,13 @@ class TrainKeywords(ReadKeywords, total=False):
     seed: int
     clock: bool
     with_lstm: bool
+    frost_below: float
     board: str | Sequence[str]
     max_flash: str | int | None
     max_ram: str | int | None
     max_latency: str | float | None
     layout: Literal["auto", "speed", "size"]
+    sensor: str | Sequence[str]
 
 class ExportKeywords(TypedDict, total=False):
     backend: str | Sequence[str]

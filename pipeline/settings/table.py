@@ -66,10 +66,16 @@ class Settings(AgroOptions):
     model: Names = Field(
         ("auto",),
         min_length=1,
-        description="auto, ridge, hgb, lstm, lstm-stream, paper-ridge, paper-hgb, paper-switch and more",
+        description="auto, starter, ridge, hgb, lstm, lstm-stream, paper-ridge, paper-hgb and more",
     )
     horizon: Names = Field(
-        ("1",), min_length=1, max_length=8, description="readings ahead (6), or a duration (1h)"
+        (),
+        max_length=8,
+        description="readings ahead (6), or a duration (1h); by default the next reading, "
+        "and for auto and starter also 1, 3, 6, 12 and 24 hours",
+    )
+    frost_below: float = Field(
+        0.0, ge=-30, le=30, description="the temperature, in °C, at or below which there is frost"
     )
     channel: Names = Field(
         (), description="a channel to forecast; by default, all that the log has or implies"
@@ -108,7 +114,9 @@ class Settings(AgroOptions):
         "replay", description="the firmware: replay (for hil), node or valve"
     )
     sensor: Names = Field(
-        (), description="a node's sensors: bme280, dht22, weather-meter, switches or replay"
+        (),
+        description="the starter's sensor (bme280, bmp280, dht22 or thermometer), "
+        "or a node's sensors: bme280, dht22, weather-meter, switches or replay",
     )
     port: str | None = Field(None, description="the serial port of a real board, in place of the emulator")
     scenario: Names = Field(
@@ -198,9 +206,9 @@ BUDGET = ("board", *_COST_LIMITS)
 EXPORTING = ("backend", "layout", "prefix")
 REPLAYING = ("port", "scenario", "baseline", "max_regression")
 ACCEPTED = {
-    "run": (*TRAINING, *BUDGET, *EXPORTING, *REPLAYING, "retrain", *READING),
+    "run": (*TRAINING, "frost_below", *BUDGET, *EXPORTING, *REPLAYING, "retrain", *READING),
     "inspect": READING,
-    "train": (*TRAINING, *BUDGET, "layout", *READING),
+    "train": (*TRAINING, "frost_below", *BUDGET, "layout", "sensor", *READING),
     "export": EXPORTING,
     "build": ("app", "sensor", *BUDGET, *EXPORTING),
     "flash": ("app", "sensor", *BUDGET, *EXPORTING, "port"),
@@ -255,7 +263,21 @@ def _refuse_idle(command: str, settings: Settings) -> None:
             refuse(["layout"], "--backend m2cgen has only one")
         if settings.board == (NO_BOARD,):
             refuse(["layout"], "nothing is built for a board")
-    if settings.app != "node":
+    if not {"auto", "starter"} & set(settings.model):
+        refuse(["frost_below"], "only auto and starter give a chance of frost")
+    if settings.model == ("starter",):
+        unused = (
+            "train_on",
+            "train_site",
+            "history",
+            "refit",
+            "rain_day_start",
+            *["seed"] * (command == "train"),
+        )
+        refuse(unused, "the starter learns nothing from a log")
+    if command == "train" and settings.model != ("starter",):
+        refuse(["sensor"], "in train, that is only for --model starter")
+    if command != "train" and settings.app != "node":
         refuse(["sensor"], "only --app node has sensors")
     if settings.app == "valve" and "app" in ACCEPTED[command]:
         refuse((*_COST_LIMITS, *EXPORTING), "a valve holds no forecaster")

@@ -21,6 +21,8 @@ SHAPES = {
     "only leaves, packed": (5, "size", {"splits": 0}),
     "switched": (4, "size", {"switched": True, "features": 45}),
     "switched, as published": (11, "speed", {"switched": True, "trees": 2}),
+    "the day ahead": (10, "size", {"switched": True, "day_ahead": True, "features": 90, "trees": 0}),
+    "the day ahead, hourly": (17, "size", {"switched": True, "day_ahead": True, "features": 60, "trees": 0}),
     "many features": (6, "size", {"features": 300}),
     "very deep": (7, "speed", {"splits": 1500, "lopsided": True, "trees": 2}),
 }
@@ -50,7 +52,11 @@ def test_fixed_equals_the_reference_whether_or_not_it_sleeps_between_readings(sh
 def test_fixed_equals_the_reference_on_avr(shape, tmp_path):
     model, library = exported(shape, tmp_path)
     readings = wild_readings(model.front_end, 1, 1500)
-    board = "mega2560" if shape in ("many features", "very deep", "ordinary", "switched") else "uno"
+    board = (
+        "mega2560"
+        if shape in ("many features", "very deep", "ordinary", "switched") or "day" in shape
+        else "uno"
+    )
     assert_exact(model, *readings, on_board(library, board, *readings)[1])
 
 
@@ -63,7 +69,8 @@ def test_tables_past_64_kb_are_read_from_flash(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "shape", ["ordinary", "as published", "only leaves", "switched", "daily, saturating"]
+    "shape",
+    ["ordinary", "as published", "only leaves", "switched", "daily, saturating", "the day ahead, hourly"],
 )
 def test_m2cgen_follows_the_float_model(shape, tmp_path):
     model, library = exported(shape, tmp_path, "m2cgen")

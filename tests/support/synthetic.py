@@ -1,6 +1,7 @@
 """Random forecasters and hostile readings: shapes that training would seldom produce."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -33,16 +34,18 @@ def random_tree(random, inputs, splits, reach=200, lopsided=False):
     return Tree(np.array(slot), np.array(value, float), np.array(right))
 
 
-def bundle_of(front_end, features, graph, horizons, with_risks, errors):
+def bundle_of(front_end, features, graph, outputs, errors, day_ahead=False):
     probe = np.zeros((1, len(features)), np.int16)
     integers = quantise(graph, feature_bounds(front_end, features), probe, errors)
     change = not front_end.fill_outages
-    forecaster = Forecaster(front_end, tuple(features), horizons, change, graph, integers, with_risks)
+    forecaster = Forecaster(front_end, tuple(features), outputs, change, graph, integers, day_ahead, -2.5)
     training = Training("synthetic", "clean", 0, "", 1.0, False, (), (), {})
     return Bundle(forecaster, training, probe, np.full(len(graph.outputs), np.inf))
 
 
-def random_bundle(seed, features=30, trees=3, splits=6, lopsided=False, gain=0.3, switched=False):
+def random_bundle(
+    seed, features=30, trees=3, splits=6, lopsided=False, gain=0.3, switched=False, day_ahead=False
+):
     random = np.random.default_rng(seed)
     names = [name for name in RAW if seed % 2 == 0 or random.random() < 0.5]
     inputs = (*(CHANNELS[name] for name in names), SOIL)
@@ -67,11 +70,14 @@ def random_bundle(seed, features=30, trees=3, splits=6, lopsided=False, gain=0.3
     chosen = dict.fromkeys(Feature("tier", name) for name in list(parts)[: 3 * switched])
     gates = len(chosen)
     while len(chosen) < features:
-        kind = str(random.choice(list(KINDS)))
+        kind = str(random.choice([name for name in KINDS if day_ahead or KINDS[name].source != "memory"]))
         component = CLOCK if KINDS[kind].source == "clock" else str(random.choice(list(parts)))
-        chosen[Feature(kind, component, int(random.choice(KINDS[kind].spans[:12])))] = None
-    horizons = (1, 6)[: 1 + seed % 2]
-    results = list_outputs(front_end, horizons, switched)[-1].results[-1] + 1
+        chosen[Feature(kind, component, int(random.choice(KINDS[kind].spans[: 12 + 12 * day_ahead])))] = None
+    horizons = (
+        (1, *(hours * 3600 // cadence for hours in (3, 12, 24))) if day_ahead else (1, 6)[: 1 + seed % 2]
+    )
+    outputs = list_outputs(front_end, product(front_end.channels, horizons), switched, extremes=switched)
+    results = outputs[-1].results[-1] + 1
 
     def formulas(count):
         return [
@@ -100,7 +106,7 @@ def random_bundle(seed, features=30, trees=3, splits=6, lopsided=False, gain=0.3
         graph = Graph(
             features, (switch,), tuple((features + switch.scratch + random.permutation(results)).tolist())
         )
-    return bundle_of(front_end, list(chosen), graph, horizons, switched, (0, np.inf)[seed % 2])
+    return bundle_of(front_end, list(chosen), graph, outputs, (0, np.inf)[seed % 2], day_ahead)
 
 
 def random_lstm_bundle(seed, window, reach=127):

@@ -11,10 +11,14 @@ from importlib.resources import files
 
 import numpy as np
 
-from fieldcast.forecaster.frontend.features import CLOCK, KINDS, Feature
+from fieldcast.forecaster.bundle import Budget
+from fieldcast.forecaster.frontend.features import CLOCK, KINDS, remembered_in
 from fieldcast.forecaster.frontend.front_end import FrontEnd, spike_limit
-from fieldcast.forecaster.ir.graph import LEAF, Graph, Linear, Switch, Trees
-from fieldcast.forecaster.outputs import CHANCES, SPREAD, Output
+from fieldcast.forecaster.ir.graph import LEAF, Linear, Switch, Trees
+from fieldcast.forecaster.ir.network import Network
+from fieldcast.forecaster.outputs import CHANCES, HIGH, HOUR, LOW, SPREAD
+from fieldcast.forecaster.promises import watches_of
+from fieldcast.trainer.draft import Draft, Fitted
 
 METRICS = ("flash_bytes", "ram_bytes", "step_count")
 LAYOUTS = ("speed", "size")
@@ -40,10 +44,15 @@ def estimate(parts: Parts, core: str, layout: str) -> np.ndarray:
     )
 
 
-def count_parts(
-    front_end: FrontEnd, features: Sequence[Feature], outputs: Sequence[Output], graph: Graph
-) -> Parts:
+def fits(parts: Parts, budgets: Sequence[Budget]) -> bool:
+    return not any(each.overruns(*estimate(parts, each.core, LAYOUTS[0])) for each in budgets)
+
+
+def count_parts(front_end: FrontEnd, model: Draft, day_ahead: bool) -> Parts:
     """A name that starts with `run` counts only what one step can execute."""
+    features, outputs, graph = model.features, model.outputs, model.graph
+    remembered = remembered_in(front_end, features)
+    watches = watches_of(outputs, front_end.cadence_s) if day_ahead else []
     derived = [channel.name for channel in front_end.derived]
     sources = Counter(KINDS[feature.kind].source for feature in features)
     depths = {channel.name: 2 for channel in front_end.inputs if spike_limit(channel)}
@@ -56,7 +65,14 @@ def count_parts(
         input=len(front_end.inputs),
         direction=sum(channel.circular for channel in front_end.inputs),
         history=sum(depth - 1 for depth in depths.values()),
-        feature=len(features),
+        feature=len(features) - sources["memory"],
+        recall=sources["memory"],
+        remembered=len(remembered),
+        any_memory=int(bool(remembered)),
+        watch=len(watches),
+        promise=sum(watch.depth for watch in watches),
+        any_watch=int(bool(watches)),
+        further_level=sum(output.kind in (LOW, HIGH, HOUR) for output in outputs),
         average=sources["average"],
         averaged=len({feature.component for feature in features if KINDS[feature.kind].source == "average"}),
         clock=sources["clock"],
@@ -87,10 +103,19 @@ def count_parts(
     return parts
 
 
+def parts_of(fitted: Fitted) -> Parts:
+    model = fitted.forecaster
+    rounded = Draft(model.features, model.outputs, model.integer_graph, fitted.probe, fitted.errors)
+    return count_parts(model.front_end, rounded, model.day_ahead)
+
+
 def _layer_parts(layer: object) -> Parts:
     if isinstance(layer, Linear):
         held = {"table": 1, "row": layer.size, "term": int(np.count_nonzero(layer.weights))}
         return Counter(held | {f"run_{name}": count for name, count in held.items()})
+    if isinstance(layer, Network):
+        rows = sum(map(len, layer.biases))
+        return Counter(network=1, network_row=rows, network_weight=sum(each.size for each in layer.weights))
     if not isinstance(layer, Trees):
         return Counter()
     leaves = layer.value[layer.slot == LEAF]

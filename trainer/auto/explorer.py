@@ -9,15 +9,17 @@ from fieldcast.forecaster.bundle import Budget, FrontPoint, Search
 from fieldcast.forecaster.errors import CheckError
 from fieldcast.forecaster.frontend.front_end import FrontEnd
 from fieldcast.forecaster.frontend.intmath import LOGIT_ONE
+from fieldcast.forecaster.frontend.memory import HOUR_S
 from fieldcast.forecaster.ir.graph import Graph
-from fieldcast.forecaster.outputs import SPREAD, list_outputs
+from fieldcast.forecaster.outputs import HIGH, LOW, SPREAD
 from fieldcast.trainer.auto import costs
-from fieldcast.trainer.auto.menu import Menu, draw_up
+from fieldcast.trainer.auto.menu import Menu, draw_up, outputs_of
 from fieldcast.trainer.auto.mixture import mix, with_lstm
 from fieldcast.trainer.auto.monitors import with_monitors
 from fieldcast.trainer.auto.search import Chooser, Design
+from fieldcast.trainer.draft import Draft, Fitted, finish, probe_rows
 from fieldcast.trainer.formulas import Tiered, assemble_switch
-from fieldcast.trainer.job import Fitted, Job, finish, probe_rows
+from fieldcast.trainer.job import Job
 from fieldcast.trainer.models.recurrent import require_tensorflow
 
 # The loss that a byte of flash, a byte of RAM and a cycle must remove, even with room to spare.
@@ -42,9 +44,11 @@ class Candidate:
 
 
 class Explorer:
-    def __init__(self, job: Job, front_end: FrontEnd, menu: Menu) -> None:
+    def __init__(self, job: Job, front_end: FrontEnd, menu: Menu, network: Draft | None) -> None:
         self._job, self._front_end, self._menu, self.chooser = job, front_end, menu, Chooser(menu)
-        self._outputs = list_outputs(front_end, job.horizons, with_risks=True)
+        self._outputs, self._network = outputs_of(job), network
+        cadence_s = front_end.cadence_s
+        self._day_ahead = network is not None or cadence_s <= HOUR_S < job.horizons[-1] * cadence_s
         self._layouts = costs.LAYOUTS if job.layout == "auto" else (job.layout,)
         self._seen: dict[tuple[str, str], Candidate] = {}
         self.limits = np.array(
@@ -96,11 +100,15 @@ class Explorer:
                 by_part.update({name: price * weight for name, weight in weights.items()})
         design = self.chooser.choose(by_part)
         if (design.key, layout) not in self._seen:
-            graph, columns = self._graph(design, finished=False).without_unread_inputs()
-            features = [self._menu.mixture.problem.features[column] for column in columns]
-            parts = costs.count_parts(self._front_end, features, self._outputs, graph)
+            graph, features = self._graph(design, finished=False), self._menu.mixture.problem.features
+            draft = self._whole(graph, np.zeros((0, len(features))), np.zeros(len(graph.outputs)))
+            parts = costs.count_parts(self._front_end, draft, self._day_ahead)
             self._seen[design.key, layout] = Candidate(design, layout, self._estimate(parts, layout))
         return self._seen[design.key, layout]
+
+    def _whole(self, graph: Graph, probe: np.ndarray, errors: np.ndarray) -> Draft:
+        draft = Draft(self._menu.mixture.problem.features, self._outputs, graph, probe, errors).trimmed()
+        return draft.beside(self._network, self._front_end) if self._network else draft
 
     def _estimate(self, parts: costs.Parts, layout: str) -> np.ndarray:
         return np.array([costs.estimate(parts, budget.core, layout) for budget in self._job.budgets])
@@ -133,17 +141,16 @@ class Explorer:
             np.abs(graph.evaluate(probe)).mean(axis=0),
         )
         for output in self._outputs:
-            if output.kind == SPREAD:
+            if output.kind in (SPREAD, LOW, HIGH):
                 errors[list(output.results)] = typical[list(output.results)]
         errors[: len(problem.targets)] = problem.errors(graph, rows)
         return finish(
-            self._front_end, problem.features, self._job.horizons, graph, probe, errors, with_risks=True
+            self._front_end, self._whole(graph, probe, errors), self._job.frost_below, self._day_ahead
         )
 
     def fitted(self, candidate: Candidate, front: tuple[FrontPoint, ...]) -> Fitted:
         fitted = self.finish(candidate.design)
-        model = fitted.forecaster
-        parts = costs.count_parts(model.front_end, model.features, model.outputs, model.integer_graph)
+        parts = costs.parts_of(fitted)
         chosen = replace(candidate, costs=self._estimate(parts, candidate.layout)).point
         return replace(
             fitted, search=Search(self._job.budgets, candidate.layout, chosen, front), trained_on="a mixture"
@@ -165,7 +172,7 @@ def describe(budget: Budget, needed: np.ndarray) -> str:
     )
 
 
-def explore(job: Job) -> Explorer:
+def explore(job: Job, network: Draft | None = None) -> Explorer:
     front_end = with_monitors(job.dataset.front_end, job.dataset, job.seed)
     if job.with_lstm:
         require_tensorflow()
@@ -174,16 +181,21 @@ def explore(job: Job) -> Explorer:
         mixture = with_lstm(mixture, front_end, lambda share: job.progress(0.2 * share))
     rest = 0.9 - 0.2 * job.with_lstm
     return Explorer(
-        job, front_end, draw_up(job, front_end, mixture, lambda share: job.progress(rest * share))
+        job, front_end, draw_up(job, front_end, mixture, lambda share: job.progress(rest * share)), network
     )
 
 
-def fit_auto(job: Job) -> list[Fitted]:
-    explorer = explore(job)
+def search(job: Job, network: Draft | None, last_resort: bool) -> list[Fitted]:
+    """The best design, then its fallbacks. If none fits there are none, or as a last resort an error."""
+    if network and not job.targets:
+        return _network_alone(job, network)
+    explorer = explore(job, network)
     front = explorer.survey()
     best = explorer.best_within(explorer.limits)
-    if best is None:
+    if best is None and last_resort:
         raise explorer.refusal()
+    if best is None:
+        return []
     chosen = [best]
     if (best.costs / explorer.limits).max() > 1 - _MAX_ESTIMATE_ERROR:
         smaller = (explorer.best_within(explorer.limits * share) for share in _FALLBACK_SHARES)
@@ -191,3 +203,13 @@ def fit_auto(job: Job) -> list[Fitted]:
     fitted = [explorer.fitted(candidate, front) for candidate in chosen]
     job.progress(0.1)
     return fitted
+
+
+def _network_alone(job: Job, network: Draft) -> list[Fitted]:
+    """It leaves the search nothing to choose."""
+    fitted = finish(job.dataset.front_end, network, job.frost_below, day_ahead=True)
+    parts, layout = costs.parts_of(fitted), costs.LAYOUTS[0]
+    flash, ram, step = (round(cost) for cost in costs.estimate(parts, job.budgets[0].core, layout))
+    found = Search(job.budgets, layout, FrontPoint(flash, ram, step, None), ())
+    job.progress(1)
+    return [replace(fitted, search=found, trained_on="a mixture")] * costs.fits(parts, job.budgets)

@@ -1,16 +1,17 @@
 """All that the search can choose from: for each channel and each set of tiers, a path for each result."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fieldcast.forecaster.frontend.front_end import FrontEnd, components_of
-from fieldcast.forecaster.outputs import SPREAD, VALUE, Output, list_outputs
+from fieldcast.forecaster.outputs import HIGH, LOW, RAIN, SPREAD, VALUE, Output, list_outputs
 from fieldcast.trainer.auto import risks
 from fieldcast.trainer.auto.mixture import Mixture
 from fieldcast.trainer.auto.paths import Branch, Path, Tiers, refitted, value_path
 from fieldcast.trainer.formulas import Formula
 from fieldcast.trainer.job import Job, Progress, in_parallel
+from fieldcast.trainer.problem import truth_in_counts
 
 # The ways to share the four tiers out among branches.
 STRUCTURES: tuple[tuple[Tiers, ...], ...] = (
@@ -22,7 +23,7 @@ STRUCTURES: tuple[tuple[Tiers, ...], ...] = (
 )
 MIN_TRAINING_ROWS, MIN_VALIDATION_ROWS = 1000, 150  # for a branch of its own
 # What each result's loss counts for. These channels can be derived, or seldom beat persistence.
-_MINOR = ("wind_direction", "rain_rate", "rain_daily", "dew_point")
+MINOR_CHANNELS = ("wind_direction", "rain_rate", "rain_daily", "dew_point")
 _MINOR_WEIGHT, _SPREAD_WEIGHT, _CHANCE_WEIGHT = 0.2, 0.3, 0.1
 
 
@@ -67,10 +68,16 @@ class Menu:
         return [each for each in STRUCTURES if all(tiers in self.offers[channel] for tiers in each)]
 
 
+def outputs_of(job: Job) -> tuple[Output, ...]:
+    return list_outputs(job.dataset.front_end, job.targets, with_risks=True, extremes=True)
+
+
 def draw_up(job: Job, front_end: FrontEnd, mixture: Mixture, progress: Progress) -> Menu:
-    outputs = list_outputs(front_end, job.horizons, with_risks=True)
+    outputs = outputs_of(job)
     gates = {
-        name: mixture.column("tier", components_of(each)[0].name) for name, each in front_end.channels.items()
+        name: mixture.column("tier", components_of(each)[0].name)
+        for name, each in front_end.channels.items()
+        if any(output.channel.name == name for output in outputs)
     }
 
     def branches_of(channel: str, tiers: Tiers) -> dict[int, list[Branch]]:
@@ -81,11 +88,12 @@ def draw_up(job: Job, front_end: FrontEnd, mixture: Mixture, progress: Progress)
                 for each in targets
                 if each.output == (channel, horizon)
             ]
-            for horizon in job.horizons
+            for name, horizon in job.targets
+            if name == channel
         }
 
     def has_rows(channel: str, tiers: Tiers) -> bool:
-        branch = branches_of(channel, tiers)[job.horizons[-1]][0]
+        branch = max(branches_of(channel, tiers).items())[1][0]
         training, validation = (len(branch.rows(block)[0]) for block in ("training", "validation"))
         return (tiers,) == STRUCTURES[0] or (
             training >= MIN_TRAINING_ROWS and validation >= MIN_VALIDATION_ROWS
@@ -93,7 +101,7 @@ def draw_up(job: Job, front_end: FrontEnd, mixture: Mixture, progress: Progress)
 
     wanted = [
         (channel, tiers)
-        for channel in front_end.channels
+        for channel in gates
         for tiers in dict.fromkeys(
             tiers
             for structure in STRUCTURES
@@ -105,7 +113,7 @@ def draw_up(job: Job, front_end: FrontEnd, mixture: Mixture, progress: Progress)
     def make(key: tuple[str, Tiers]) -> Offer:
         return _offer(job, [output for output in outputs if output.channel.name == key[0]], branches_of(*key))
 
-    offers: dict[str, dict[Tiers, Offer]] = {channel: {} for channel in front_end.channels}
+    offers: dict[str, dict[Tiers, Offer]] = {channel: {} for channel in gates}
     for (channel, tiers), offer in zip(wanted, in_parallel(make, wanted, progress), strict=True):
         offers[channel][tiers] = offer
     return Menu(mixture, offers, gates)
@@ -116,7 +124,7 @@ def _offer(job: Job, outputs: list[Output], branches: dict[int, list[Branch]]) -
     weights, best = [], {}
     for output in outputs:
         own = branches[output.horizon]
-        weight = _MINOR_WEIGHT if output.channel.name in _MINOR else 1
+        weight = _MINOR_WEIGHT if output.channel.name in MINOR_CHANNELS else 1
         if output.kind == VALUE:
             paths += [value_path(branch) for branch in own]
             best[output.horizon] = [path.best for path in paths[-len(own) :]]
@@ -124,6 +132,9 @@ def _offer(job: Job, outputs: list[Output], branches: dict[int, list[Branch]]) -
         elif output.kind == SPREAD:
             paths.append(risks.spread_path(own, best[output.horizon]))
             weights.append(weight * _SPREAD_WEIGHT)
+        elif output.kind in (LOW, HIGH):
+            paths.append(value_path(_towards(job, output.kind, own[0])))
+            weights.append(weight)
         else:
             paths.append(_chance_path(job, output, own[0], best[output.horizon][0]))
             weights.append(_CHANCE_WEIGHT)
@@ -131,11 +142,16 @@ def _offer(job: Job, outputs: list[Output], branches: dict[int, list[Branch]]) -
 
 
 def _chance_path(job: Job, output: Output, branch: Branch, value: Formula) -> Path:
-    mixture, channel = branch.mixture, output.channel
-    extreme = np.tile(job.dataset.extreme_ahead(output.kind, output.horizon), len(mixture.shares))
-    if output.kind == "rain":
-        return risks.rain_path(branch, extreme > 0)
-    latest = mixture.problem.inputs[:, mixture.column("lag", channel.name)]
-    return risks.frost_path(
-        branch, value, (extreme - channel.offset) * channel.scale - latest, channel.count(0)
-    )
+    if output.kind == RAIN:
+        rains = job.dataset.happens(output, output.horizon, job.frost_below) > 0
+        return risks.rain_path(branch, np.tile(rains, len(branch.mixture.shares)))
+    falls = _towards(job, LOW, branch).target.values
+    return risks.frost_path(branch, value, falls, output.channel.count(job.frost_below))
+
+
+def _towards(job: Job, kind: str, branch: Branch) -> Branch:
+    """The same rows, with the change to the LOW or the HIGH within the horizon as their target."""
+    mixture, target, name = branch.mixture, branch.target, branch.target.component.name
+    extreme = job.dataset.extreme_ahead(truth_in_counts(job.dataset)[name], kind, target.horizon)
+    change = np.tile(extreme, len(mixture.shares)) - mixture.problem.inputs[:, mixture.column("lag", name)]
+    return replace(branch, target=replace(target, values=np.where(np.isnan(change), target.values, change)))

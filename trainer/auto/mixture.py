@@ -48,7 +48,7 @@ class Mixture:
 
 
 def candidates(front_end: FrontEnd, clock: bool) -> tuple[Feature, ...]:
-    """The last few are for the gates and the chance of frost alone."""
+    """The level and the tiers are for the gates and the chance of frost alone."""
     day = [Feature(kind, CLOCK, harmonic) for harmonic in (1, 2) for kind in ("day_sin", "day_cos")]
     level = [Feature("lag", "temperature")] * ("temperature" in front_end.channels)
     return (
@@ -62,6 +62,7 @@ def candidates(front_end: FrontEnd, clock: bool) -> tuple[Feature, ...]:
 def mix(job: Job, front_end: FrontEnd) -> Mixture:
     shares = SHARES if job.scenario in SHARES else {job.scenario: OWN_SHARE} | SHARES
     features = candidates(front_end, job.clock and front_end.cadence_s <= 6 * 3600)
+    features += compact.day_features(job)
     # The faults may leave a short log few examples; it is the clean log that must have enough.
     parts = [pose(job, front_end, features, each, strict=each == SCENARIOS["clean"]) for each in shares]
     starts = len(job.dataset.times) * np.arange(len(parts))

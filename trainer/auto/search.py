@@ -49,7 +49,8 @@ class Chooser:
             need(
                 column,
                 (feature,),
-                feature=1,
+                feature=int(source != "memory"),
+                recall=int(source == "memory"),
                 slot=1,
                 average=int(source == "average"),
                 clock=int(source == "clock"),
@@ -57,7 +58,12 @@ class Chooser:
             for back in range(2, feature.depth):
                 need(column, (feature.component, back), history=1)
             if source != "history":
-                part = {"average": "averaged", "clock": "any_clock", "monitor": "monitor"}[source]
+                part = {
+                    "average": "averaged",
+                    "clock": "any_clock",
+                    "monitor": "monitor",
+                    "memory": "remembered",
+                }[source]
                 need(column, (feature.component, source), **{part: 1})
         results = self._columns - len(self._features)
         for column in range(len(self._features), self._columns):

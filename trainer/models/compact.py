@@ -4,7 +4,9 @@ import numpy as np
 
 from fieldcast.forecaster.frontend.features import Feature
 from fieldcast.forecaster.frontend.front_end import FrontEnd
+from fieldcast.forecaster.frontend.memory import HOUR_S, HOURS
 from fieldcast.trainer.formulas import Formula, evaluate_all
+from fieldcast.trainer.job import Job
 from fieldcast.trainer.models.regression import boost, forward_selection, growing, refit, turn_weights
 from fieldcast.trainer.problem import Problem, Target
 
@@ -14,12 +16,31 @@ TERM_PRICE, TREE_PRICE = 0.002, 0.0003
 _SPANS = {"change": (1, 2, 3), "deviation": (2, 4), "activity": (2,), "age": (0,)}
 # Other levels drift with the season or the site's height, and would not carry over.
 _STEADY_LEVELS = ("humidity", "wind_speed", "wind_direction", "rain_rate")
+_DAILY = ("temperature", "humidity", "pressure")
 
 
 def features(front_end: FrontEnd, spans: dict[str, tuple[int, ...]] = _SPANS) -> tuple[Feature, ...]:
     parts = front_end.components.values()
     motion = [Feature(kind, part.name, span) for part in parts for kind in spans for span in spans[kind]]
     return (*motion, *(Feature("lag", part.name) for part in parts if part.channel in _STEADY_LEVELS))
+
+
+def day_features(job: Job) -> tuple[Feature, ...]:
+    """From the memory of the day, for horizons beyond an hour. It takes RAM, so only where days repeat."""
+    cadence_s, features = job.dataset.front_end.cadence_s, []
+    for name, horizon in job.targets:
+        if name in _DAILY and cadence_s <= HOUR_S < horizon * cadence_s:
+            features += [
+                Feature("anomaly", name),
+                Feature("above_mean", name),
+                Feature("hours_change", name, HOURS),
+            ]
+            if hours := round(horizon * cadence_s / HOUR_S) % HOURS:
+                features += [
+                    Feature("usual_change", name, hours),
+                    Feature("hours_change", name, HOURS - hours),
+                ]
+    return tuple(dict.fromkeys(features))
 
 
 def fit_ridge(problem: Problem, target: Target) -> Formula:

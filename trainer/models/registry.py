@@ -8,12 +8,15 @@ from fieldcast.forecaster.errors import InputError
 from fieldcast.forecaster.frontend.features import Feature
 from fieldcast.forecaster.frontend.front_end import FrontEnd
 from fieldcast.forecaster.ir.graph import Graph
-from fieldcast.trainer.auto.explorer import fit_auto
+from fieldcast.forecaster.outputs import list_outputs
 from fieldcast.trainer.auto.monitors import with_monitors
+from fieldcast.trainer.auto.plans import fit_auto
+from fieldcast.trainer.draft import Draft, Fitted, finish, probe_rows
 from fieldcast.trainer.formulas import Formula, assemble
-from fieldcast.trainer.job import Fitted, Job, Progress, finish, in_parallel, probe_rows
+from fieldcast.trainer.job import Job, Progress, in_parallel
 from fieldcast.trainer.models import compact, published, recurrent
 from fieldcast.trainer.problem import Problem, Target, pose
+from fieldcast.trainer.starter.model import fit_starter
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class Model:
     fit: Callable[[Job], list[Fitted]]  # the best first, then any fallbacks
     keras: bool = False
     slow: bool = False  # too slow to retrain for each scenario unasked; a study starts it first
+    pretrained: bool = False  # it takes only the channels and the cadence from a log
 
 
 @dataclass(frozen=True)
@@ -31,22 +35,19 @@ class Recipe:
     fit: Callable[[Problem, Progress], Graph]
     as_published: bool = False  # predicts levels, and fills long outages with the training mean
     monitored: bool = False
+    remembers: bool = False  # may use the memory of the day
 
     def __call__(self, job: Job) -> list[Fitted]:
         front_end = replace(job.dataset.front_end, fill_outages=self.as_published)
         if self.monitored:
             front_end = replace(with_monitors(front_end, job.dataset, job.seed), gappy=published.GAPPY)
-        problem = pose(job, front_end, self.features(front_end), job.scenario)
+        features = (*self.features(front_end), *compact.day_features(job) * self.remembers)
+        problem = pose(job, front_end, features, job.scenario)
         graph = self.fit(problem, job.progress)
-        rows = probe_rows(problem.targets[0].final)
+        rows, outputs = probe_rows(problem.targets[0].final), list_outputs(front_end, job.targets)
         return [
             finish(
-                front_end,
-                problem.features,
-                job.horizons,
-                graph,
-                problem.inputs[rows],
-                problem.errors(graph, rows),
+                front_end, Draft(features, outputs, graph, problem.inputs[rows], problem.errors(graph, rows))
             )
         ]
 
@@ -66,8 +67,9 @@ def _lstm(window: int) -> Model:
 
 MODELS = {
     "auto": Model(fit_auto, slow=True),
-    "ridge": Model(Recipe(compact.features, each_target(compact.fit_ridge))),
-    "hgb": Model(Recipe(compact.features, each_target(compact.fit_hgb))),
+    "starter": Model(fit_starter, pretrained=True),
+    "ridge": Model(Recipe(compact.features, each_target(compact.fit_ridge), remembers=True)),
+    "hgb": Model(Recipe(compact.features, each_target(compact.fit_hgb), remembers=True)),
     "lstm": _lstm(recurrent.WINDOW),
     "lstm-stream": _lstm(0),
     "paper-ridge": Model(Recipe(published.features, each_target(published.fit_ridge), as_published=True)),
