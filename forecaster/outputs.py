@@ -110,7 +110,7 @@ def arrange(front_end: FrontEnd, requests: Iterable[Request]) -> tuple[Output, .
 def list_outputs(
     front_end: FrontEnd, targets: Iterable[tuple[str, int]], with_risks: bool = False, extremes: bool = False
 ) -> tuple[Output, ...]:
-    """A value for each channel and horizon in `targets`. Risks are its spread, and the chance that it decides."""
+    """A value for each channel and horizon in `targets`. Risks are its spread and its chance."""
     requests: list[Request] = []
     for name, horizon in targets:
         kinds = [SPREAD, *(kind for kind in CHANCES if CHANCES[kind] == name)] * with_risks

@@ -66,7 +66,7 @@ def watches_of(outputs: Sequence[Output], cadence_s: int) -> list[Watch]:
 def rescale(
     watch: Watch, values: np.ndarray, readings: np.ndarray, passed: np.ndarray, restarts: np.ndarray
 ) -> None:
-    """Changes the spreads in `values`, which has a row for each reading that counts. A lost one is MISSING."""
+    """Changes the spreads in `values`, a row for each reading that counts. A lost reading is MISSING."""
     _scan(values, readings, passed, restarts, watch.value, np.array(watch.spreads), watch.depth, watch.due)
 
 
