@@ -17,7 +17,7 @@ from fieldcast.pipeline.settings.table import Settings
 from fieldcast.pipeline.target import BuildTarget
 
 # Without a limit, the rest of the board is left to the sketch.
-DEFAULT_FLASH_SHARE, DEFAULT_RAM_SHARE = 0.75, 0.5
+DEFAULT_FLASH_SHARE, DEFAULT_RAM_SHARE = 0.75, 0.625
 # Counts at a monitor's own scale: through every tier, to spikes.
 _STRESS_NOISE = (0, 4, 15, 40, 80, 160, 2000)
 _STRESS_RUN = 200
