@@ -97,9 +97,15 @@ Request = tuple[str, str, int, int]  # an output's kind, channel and horizon, an
 def arrange(front_end: FrontEnd, requests: Iterable[Request]) -> tuple[Output, ...]:
     """The outputs in the order of a forecast. The graph's outputs are in the same order."""
     channels, kinds = list(front_end.channels), list(_KINDS)
+    # Where two would share a name, the one that only temperature implies gives way: to a gauge's chance of
+    # rain, or to a channel that the user calls temperature_low.
+    named = {
+        _KINDS[each[0]][1].format(channel=each[1], horizon=each[2]): each
+        for each in sorted(requests, key=lambda each: each[1] != "temperature")
+    }
     outputs, used = [], 0
     for kind, name, horizon, count in sorted(
-        requests,
+        named.values(),
         key=lambda each: (_KINDS[each[0]][0], each[2], kinds.index(each[0]), channels.index(each[1])),
     ):
         outputs.append(Output(kind, front_end.channels[name], horizon, tuple(range(used, used + count))))
@@ -114,7 +120,8 @@ def list_outputs(
     requests: list[Request] = []
     for name, horizon in targets:
         kinds = [SPREAD, *(kind for kind in CHANCES if CHANCES[kind] == name)] * with_risks
-        if extremes and name == "temperature" and horizon * front_end.cadence_s >= EXTREMES_FROM_S:
+        far = horizon > 1 and horizon * front_end.cadence_s >= EXTREMES_FROM_S
+        if extremes and far and name == "temperature":
             kinds += [LOW, HIGH]
         requests.append((VALUE, name, horizon, len(components_of(front_end.channels[name]))))
         requests += [(kind, name, horizon, 1) for kind in kinds]

@@ -30,7 +30,7 @@ def describe(model: Forecaster, arrays: dict[str, np.ndarray]) -> dict[str, Any]
         "outputs": [output.request for output in model.outputs],
         "predicts_change": model.predicts_change,
         "day_ahead": model.day_ahead,
-        "frost_below": model.frost_below,
+        "frost_below": float(model.frost_below),  # 0 and 0.0 must give one hash
         "float_graph": _describe(model.float_graph, "float", arrays),
         "integer_graph": _describe(model.integer_graph, "integer", arrays),
     }

@@ -13,7 +13,7 @@ from fieldcast.forecaster.ir.graph import LEAF, Graph, Linear, Switch, Trees
 from fieldcast.forecaster.ir.lstm import Lstm
 from fieldcast.forecaster.ir.network import Network
 from fieldcast.forecaster.ir.quantise import MAX_SHIFT
-from fieldcast.forecaster.outputs import FROST, KNOWN, SPREAD, VALUE
+from fieldcast.forecaster.outputs import CHANCES, FROST, KNOWN, SPREAD, VALUE
 
 _MAX_CADENCE_S = INT16_MAX * 3600  # its hours must fit 15 bits
 _MAX_FLOAT = float(np.finfo(np.float32).max)
@@ -72,19 +72,18 @@ def _vet_front_end(front_end: FrontEnd) -> None:
 def _vet_outputs(model: Forecaster) -> None:
     outputs = model.outputs
     require(
-        all(each.kind == KNOWN or 0 < each.horizon < 2**31 for each in outputs), "a horizon is out of range"
+        all(each.horizon == 0 if each.kind == KNOWN else 0 < each.horizon < 2**31 for each in outputs),
+        "a horizon is out of range",
     )
     values, spreads = (
         [each.request[1:3] for each in outputs if each.kind == kind] for kind in (VALUE, SPREAD)
     )
-    require(
-        values and spreads in ([], values) and len({each.name for each in outputs}) == len(outputs),
-        "an output is repeated, or lacks its spread",
-    )
+    require(values and spreads in ([], values), "an output lacks its spread")
     for each in outputs:
         counts = {VALUE: (1 + each.channel.circular,), FROST: (1, 2)}.get(each.kind, (1,))
+        suits = each.channel.name in ("temperature", CHANCES.get(each.kind)) and not each.channel.circular
         require(
-            len(each.results) in counts and (each.kind in (VALUE, SPREAD) or not each.channel.circular),
+            len(each.results) in counts and (each.kind in (VALUE, SPREAD) or suits),
             "an output does not suit its channel",
         )
         if each.kind == FROST:
