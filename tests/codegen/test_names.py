@@ -16,6 +16,7 @@ from fieldcast.forecaster.bundle import load_bundle
 from fieldcast.forecaster.frontend.channels import CHANNELS
 from fieldcast.forecaster.frontend.features import Feature, Meaning
 from fieldcast.forecaster.frontend.front_end import FrontEnd
+from fieldcast.forecaster.outputs import list_outputs
 from fieldcast.pipeline.converted import convert
 from fieldcast.trainer.formulas import Formula, Tree, assemble
 
@@ -53,7 +54,8 @@ def compile_for_avr(library):
 def test_a_model_names_its_parts_and_shows_real_thresholds(backend, layout, split, term, tmp_path):
     tree = Tree(np.array([0, -1, -1]), np.array([-389.0, -50, 50]), np.array([2, 0, 0]))
     features = [Feature("change", "pressure", 18), Feature("lag", "pressure", 2)]
-    bundle = bundle_of(BAROMETER, features, assemble([Formula(0, {1: 0.5}, (tree,))], 2), (6,), False, 0)
+    outputs = list_outputs(BAROMETER, [("pressure", 6)])
+    bundle = bundle_of(BAROMETER, features, assemble([Formula(0, {1: 0.5}, (tree,))], 2), outputs, 0)
     source = (write_library(bundle, tmp_path, backend, layout) / "src" / "fieldcast_model.c").read_text()
     assert split in source and term in source and "pressure_change_in_1h_trees" in source
     assert "SLOT_PRESSURE_20MIN_AGO = 1, /* 0.01 hPa, from 800 */" in source

@@ -1,9 +1,10 @@
 import io
+import json
 import threading
 
 import numpy as np
 import pytest
-from support.bundles import STORED, as_npy, edited
+from support.bundles import STORED, as_npy, edited, starter
 from support.running import HostNode, assert_exact
 from support.synthetic import wild_readings
 
@@ -118,3 +119,17 @@ def test_runs_take_turns_with_a_folder_and_leave_no_empty_one(tmp_path):
         assert not entered.wait(0.2)
     second.join()
     assert (folder / "report").is_file()
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [("frost", 1, "humidity"), ("low", 1, "pressure"), ("known", 2, -1), ("hour", 2, 2), ("low", 3, 2)],
+)
+def test_outputs_that_the_c_could_not_follow_are_refused(edit, tmp_path):
+    def with_edit(text):
+        index, (kind, field, value) = json.loads(text), edit
+        next(each for each in index["forecaster"]["outputs"] if each[0] == kind)[field] = value
+        return json.dumps(index)
+
+    with pytest.raises(InputError, match="damaged"):
+        load_bundle(edited(starter().save(tmp_path / "starter"), "bundle.json", with_edit))

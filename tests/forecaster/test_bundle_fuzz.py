@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.bundles import STORED, as_npy, edited, members_of
+from support.bundles import STORED, as_npy, edited, members_of, starter
 from support.fuzzing import mutated
 from support.logs import START
 
@@ -18,9 +18,6 @@ from fieldcast.codegen.library import write_library
 from fieldcast.forecaster.bundle import load_bundle
 from fieldcast.forecaster.errors import CheckError, InputError
 
-pytestmark = pytest.mark.parametrize(
-    "original", sorted(STORED.glob("*.fieldcast")), ids=lambda path: path.stem
-)
 NUMBERS = [0, 1, -1, 2, 255, 256, 32767, -32768, 2**31, 2**63, 10**30, 0.5, 1e-300, 1e300, math.inf, math.nan]
 ODDITIES = [*NUMBERS, None, True, "", "*/", "../x", "probe", "humidity", "dew_point", "linear", [], [0], {}]
 RESHAPINGS = [np.ravel, np.transpose, np.flip, np.sum, np.negative, np.zeros_like]
@@ -31,6 +28,13 @@ TYPES = ["?", "u1", "i1", ">i2", "u8", "i8", "f2", "f8", "c8", "U3", "m8[s]"]
 @pytest.fixture(scope="module")
 def scratch(tmp_path_factory):
     return tmp_path_factory.mktemp("fuzz")
+
+
+@pytest.fixture(scope="module", params=["auto", "dry", "lstm", "starter"])
+def original(request, scratch):
+    if request.param == "starter":
+        return starter("thermometer").save(scratch / "starter.fieldcast")
+    return STORED / f"{request.param}.fieldcast"
 
 
 def check(path, rng):

@@ -1,12 +1,20 @@
-"""The stored bundles, and a bundle's file taken apart and put together again."""
+"""The stored bundles, the starter, and a bundle's file taken apart and put together again."""
 
 import io
 import zipfile
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
+import fieldcast
+
 STORED = Path(__file__).parents[1] / "forecaster" / "format_1"
+
+
+@cache
+def starter(sensor="bme280", every="1h", **settings):
+    return fieldcast.train(model="starter", sensor=sensor, every=every, **settings)
 
 
 def members_of(path):

@@ -59,7 +59,7 @@ def test_a_monitor_holds_its_tier_between_the_two_thresholds():
 def test_the_lowest_temperature_ahead_spans_exactly_the_horizon(horizon):
     air = np.random.default_rng(0).normal(0, 1, 400)
     lowest = dataset_of(StationLog(on_the_beat(400), {"temperature": air}, 600)).extreme_ahead(
-        "frost", horizon
+        air, "low", horizon
     )
     assert lowest[:-horizon].tolist() == [
         air[row + 1 : row + 1 + horizon].min() for row in range(400 - horizon)
