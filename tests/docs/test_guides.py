@@ -3,6 +3,7 @@ from docs.pages import ROOT, follow
 from support.logs import write_end_of_sample
 
 RESULTS = {
+    "day-ahead.md": ["out/starter.fieldcast", "lib/weather/src/weather.h"],
     "firmware.md": ["out/report.html", "lib/weather/src/weather.h"],
     "research.md": [
         "out/report.json",
