@@ -10,12 +10,13 @@ from fieldcast.forecaster import zigbee
 from fieldcast.forecaster.errors import InputError
 from fieldcast.forecaster.forecaster import Forecaster
 from fieldcast.forecaster.frontend.channels import CHANNELS, Channel
-from fieldcast.forecaster.outputs import SPREAD, VALUE
+from fieldcast.forecaster.on_air import SentOutput, sent_outputs
 
 # The SparkFun weather meter kit: rain for each tip of its bucket, and wind run for each closure.
 TIP_MM, CLOSURE_M = 0.2794, 2.4 / 3.6
 OUTBOX_BYTES = 3000
-_NO_SPREAD = -1
+SAVE_EVERY_S = 6 * 3600  # a Mega is awake for up to 3.4 ms for each byte of the state
+_NO_OUTPUT = -1
 _READING_START = 22  # the bytes of a reading's frame before its counts
 
 
@@ -54,6 +55,18 @@ def _description(channel: Channel) -> bytes:
     return struct.pack("<fd", channel.scale, channel.offset) + channel.name.encode()
 
 
+def _forecast_entries(sent: Sequence[SentOutput], codes: dict[str, int]) -> list[tuple[int, ...]]:
+    """In the order of sending, so that those which share a frame are neighbours."""
+    ranked = []
+    for each in sent:
+        code, kind = codes[each.quantity], zigbee.KINDS.index(each.kind)
+        is_series = kind > 0 or code >= zigbee.FIRST_DESCRIBED_CODE
+        rank = each.kind in zigbee.HOURLY_KINDS, is_series, code * is_series
+        places = (_NO_OUTPUT if at is None else at for at in (each.value, each.spread))
+        ranked.append((rank, (each.horizon_s, code, kind, *places)))
+    return [entry for _, entry in sorted(ranked)]
+
+
 def node_settings(
     model: Forecaster, adapters: Sequence[str], pulses: bool, max_awake_ms: int, measured: Sequence[str] = ()
 ) -> str:
@@ -62,19 +75,6 @@ def node_settings(
     masked = sorted((codes[each.name], at) for at, each in inputs if each.name in zigbee.MASKED)
     described = [
         (at, codes[each.name], _description(each)) for at, each in inputs if each.name not in zigbee.MASKED
-    ]
-    spreads = {
-        (each.channel.name, each.horizon): at for at, each in enumerate(model.outputs) if each.kind == SPREAD
-    }
-    forecasts = [
-        (
-            each.horizon * model.front_end.cadence_s,
-            codes[each.channel.name if each.kind == VALUE else each.kind],
-            at,
-            spreads.get((each.channel.name, each.horizon), _NO_SPREAD) if each.kind == VALUE else _NO_SPREAD,
-        )
-        for at, each in enumerate(model.outputs)
-        if each.kind != SPREAD
     ]
     return render(
         "field_settings.h.j2",
@@ -86,11 +86,8 @@ def node_settings(
         masked=[at for _, at in masked],
         described=described,
         measured=measured,
-        forecasts=sorted(entry for entry in forecasts if entry[1] < zigbee.FIRST_DESCRIBED_CODE),
-        series=sorted(
-            (entry for entry in forecasts if entry[1] >= zigbee.FIRST_DESCRIBED_CODE),
-            key=lambda entry: entry[1],
-        ),
+        forecasts=_forecast_entries(sent_outputs(model), codes),
+        save_every_s=SAVE_EVERY_S,
         adapters=adapters,
         pulses=pulses,
         max_awake_ms=max_awake_ms,

@@ -16,12 +16,15 @@ MASKED = (
 )
 QUANTITIES = (*MASKED, "frost", "rain")
 FIRST_DESCRIBED_CODE = 256
-KINDS = ("value", "low", "high")  # of a forecast, by code, so new ones go at the end
+FROST_BELOW = "frost_below"
+HOURLY_KINDS = ("hour", "known", FROST_BELOW)  # sent once an hour; the last two have no horizon
+KINDS = ("value", "low", "high", *HOURLY_KINDS)  # of a forecast, by code, so new ones go at the end
 # No described channel has one of these names, which mean something else in a node's state on MQTT.
 TAKEN_NAMES = (
     *QUANTITIES,
     *("time", "valve", "reset_cause", "battery_voltage", "voltage", "rain_total", "reading_age"),
     *("model_hash", "linkquality", "action_fieldcast"),
+    *("hours_known", FROST_BELOW, "forecast_status", "temperature_hourly"),
 )
 
 

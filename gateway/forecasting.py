@@ -6,14 +6,19 @@ import numpy as np
 
 from fieldcast.forecaster.bundle import load_bundle
 from fieldcast.forecaster.frontend.channels import MISSING
+from fieldcast.forecaster.frontend.cleaning import Status
 from fieldcast.forecaster.frontend.front_end import DAY_S
+from fieldcast.forecaster.frontend.memory import FULLY_KNOWN, HOUR_S
 from fieldcast.forecaster.frontend.timeline import TIME_MASK
-from fieldcast.forecaster.outputs import CHANCES, SPREAD, VALUE
+from fieldcast.forecaster.on_air import sent_outputs
+from fieldcast.forecaster.zigbee import HOURLY_KINDS
 from fieldcast.gateway.radio.wire import FIXED, Description, Estimate
 from fieldcast.gateway.store.records import StoredReading
 from fieldcast.gateway.store.store import MERGE_S, Store
 
 HISTORY = 512  # readings: enough for the slowest moving average to forget where it started
+MEMORY_S = FULLY_KNOWN * HOUR_S + DAY_S  # with a day to spare for gaps
+UNTHINNED = 2048  # readings: before these, and before the last day, the memory gets one an hour
 HOLD_S = 3600  # other makers' sensors report only on a change, or about hourly
 
 
@@ -21,6 +26,7 @@ class StandIn:
     def __init__(self, bundle: Path) -> None:
         self._model = load_bundle(bundle).forecaster
         self._front_end = self._model.front_end
+        self._sent = sent_outputs(self._model)
 
     def forecast(self, store: Store, address: str, now: float, utc_offset_s: int) -> bool:
         """From the node's latest reading, if that is due a forecast."""
@@ -30,12 +36,18 @@ class StandIn:
         for made in store.latest_forecasts(address):
             if latest.time - made.time < (cadence * 3 / 4 if made.by_gateway else max(DAY_S, 4 * cadence)):
                 return False
-        history = store.readings(address, latest.time - max(HISTORY * cadence, DAY_S), latest.time)
+        span_s = max(HISTORY * cadence, MEMORY_S if self._model.remembered else DAY_S)
+        history = store.readings(address, latest.time - span_s, latest.time)
         times, counts = self._on_cadence(history)
+        back = np.arange(len(times))[::-1]
+        kept = (back <= max(UNTHINNED, DAY_S // cadence)) | (back % max(HOUR_S // cadence, 1) == 0)
+        times, counts = times[kept], counts[kept]
         if self._front_end.utc_offset_s is None:  # it was trained on the station's own clock
             times = times + utc_offset_s
         answers = self._model.forecast((times & TIME_MASK).astype(np.uint32), counts)
         estimates = self._estimates(answers.values[-1].tolist(), answers.status[-1].tolist())
+        if store.forecasts(address, latest.time - HOUR_S + cadence / 2, latest.time, HOURLY_KINDS):
+            estimates = [(at, each) for at, each in estimates if each.kind not in HOURLY_KINDS]
         if not latest.is_numbered:  # a sensor that the node never had is not a dead one
             seen = {name for reading in history for name in reading.values}
             estimates = [
@@ -64,15 +76,16 @@ class StandIn:
         return steps, self._front_end.encode(columns)
 
     def _estimates(self, counts: list[int], statuses: list[int]) -> list[tuple[int, Estimate]]:
-        answers = list(zip(self._model.outputs, counts, statuses, strict=True))
-        spreads = {(out.channel.name, out.horizon): count for out, count, _ in answers if out.kind == SPREAD}
         estimates = []
-        for output, count, status in answers:
-            if output.kind == VALUE or output.kind in CHANCES:
-                channel = output.channel
-                own = Description(0, channel.name, channel.scale, channel.offset)
-                quantity = own if output.kind == VALUE else FIXED[output.kind]
-                spread = spreads.get((quantity.name, output.horizon), MISSING)
-                horizon_s = output.horizon * self._front_end.cadence_s
-                estimates.append((horizon_s, quantity.estimate(status, count, spread)))
+        for sent in self._sent:
+            if channel := self._front_end.channels.get(sent.quantity):
+                quantity = Description(0, channel.name, channel.scale, channel.offset)
+            else:
+                quantity = FIXED[sent.quantity]
+            if sent.value is None:
+                estimate = Estimate(sent.quantity, Status.OK, self._model.frost_below, None, sent.kind)
+            else:
+                spread = MISSING if sent.spread is None else counts[sent.spread]
+                estimate = quantity.estimate(statuses[sent.value], counts[sent.value], spread, sent.kind)
+            estimates.append((sent.horizon_s, estimate))
         return estimates

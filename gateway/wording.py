@@ -15,8 +15,8 @@ def unit(quantity: str) -> str:
     return CHANNELS[quantity].unit if quantity in CHANNELS else "%" * (quantity in CHANCES)
 
 
-def heading(quantity: str) -> str:
-    return ", ".join(filter(None, (label(quantity).capitalize(), unit(quantity))))
+def heading(quantity: str, suffix: str = "") -> str:
+    return ", ".join(filter(None, (label(quantity).capitalize() + suffix, unit(quantity))))
 
 
 def amount(quantity: str, value: float) -> str:

@@ -38,7 +38,7 @@ def demo(
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="fieldcast-")))
         log = api.inspect()
-        bundle = api.train(horizon=["10min", "1h"], max_flash="24KB")
+        bundle = api.train(model="starter", sensor="bme280", every="10min")
         sensor = api.build(bundle, app="node", sensor="replay", out=folder / "node")
         valve = api.build(app="valve", out=folder / "valve")
         nodes = [
@@ -78,7 +78,7 @@ def run_demo(settings: GatewaySettings, database: Path | None) -> None:
     """Until it is interrupted."""
     if others := sorted(settings.model_fields_set - _SETTINGS_USED - {"database"}):
         show(f"The demo has its own {', '.join(others)}, and leaves those of the settings file alone.")
-    show("Training on the sample and building the firmware...")
+    show("Building the firmware...")
     with demo(settings, database) as (gateway, let_pass):
         show(f"The page is at {gateway.url} and its token is {gateway.token}\nCtrl-C ends the demo.")
         let_pass(DAY_S)

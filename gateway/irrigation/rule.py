@@ -68,7 +68,8 @@ class Outlook:
         return None
 
     def summary(self) -> str:
-        rain = "no rain is forecast" if self._is_forecast("rain_rate") else "the node does not forecast rain"
+        is_forecast = self._is_forecast("rain_rate") or self._is_forecast("rain")
+        rain = "no rain is forecast" if is_forecast else "the node does not forecast rain"
         if doubt := self._doubt("rain_rate"):
             rain = f"rain is unknown: {doubt}"
         return (
@@ -89,6 +90,8 @@ class Outlook:
         if not fresh:
             raise UntrustedError(f"the forecast of {label(quantity)} is stale")
         channel = CHANCES.get(quantity, quantity)
+        if quantity == "rain" and not self._is_forecast(channel):
+            channel = "temperature"  # without a gauge, the chance of rain is read from the air
         if None in fresh or not self._is_alive(channel):
             raise UntrustedError(f"the {label(channel)} sensor gives no valid reading")
         if channel in STUCK_S and not self._allow_stuck and (doubt := self._doubt(channel)):

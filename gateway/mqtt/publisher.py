@@ -9,8 +9,9 @@ from typing import Any
 
 from paho.mqtt.client import MQTTMessage
 
-from fieldcast.forecaster.outputs import CHANCES
-from fieldcast.forecaster.zigbee import KINDS
+from fieldcast.forecaster.frontend.memory import HOUR_S
+from fieldcast.forecaster.outputs import CHANCES, HOUR, KNOWN, VALUE
+from fieldcast.forecaster.zigbee import FROST_BELOW, KINDS
 from fieldcast.gateway.mqtt.broker import Broker
 from fieldcast.gateway.radio.zigbee2mqtt import announces_devices
 from fieldcast.gateway.settings import GatewaySettings, MqttSettings
@@ -32,6 +33,8 @@ _DEVICE_CLASSES = {
 _SPREAD_CLASSES = {"temperature": "temperature_delta", "dew_point": "temperature_delta"}
 _DIAGNOSTIC = {"entity_category": "diagnostic"}
 _BATTERY = {"name": "Battery", "device_class": "voltage", "unit_of_measurement": "V"} | _DIAGNOSTIC
+_KNOWN = {"name": "Hours known", "unit_of_measurement": "h"} | _DIAGNOSTIC
+_STATUS = {"name": "Forecast status"} | _DIAGNOSTIC
 _VALVE = {"name": "Valve", "device_class": "opening", "payload_on": "open", "payload_off": "closed"}
 MIN_EXPIRY_S = 2 * 3600
 
@@ -66,10 +69,10 @@ class Publisher:
             forecasts = (
                 self._store.forecasts(address, now - _lifetime_s(node), kinds=KINDS) if is_live else []
             )
-            entities = self._readings(node, now) | _forecasts(forecasts) | _health(node)
+            entities = self._readings(node, now) | _forecasts(forecasts, topic) | _health(node)
             if self._mqtt.discovery and self._hub_announces is not None:
                 # Zigbee2MQTT knows all but the forecasts that the gateway makes.
-                ours = _forecasts([made for made in forecasts if made.by_gateway])
+                ours = _forecasts([made for made in forecasts if made.by_gateway], topic)
                 self._announce(node, topic, entities, ours if self._hub_announces else entities)
             state = {key: value if is_live or key == "time" else None for key, (value, _) in entities.items()}
             self._broker.publish(f"{topic}/state", json.dumps(state), retain=True)
@@ -106,7 +109,7 @@ class Publisher:
         }
         for key, (_, description) in entities.items():
             own = {"unique_id": f"{device}_{key}", "value_template": f"{{{{ value_json.get('{key}') }}}}"}
-            config = json.dumps(description | own | shared) if key in wanted else ""
+            config = json.dumps(own | description | shared) if key in wanted else ""
             kind = "binary_sensor" if description is _VALVE else "sensor"
             config_topic = f"{self._mqtt.discovery_topic}/{kind}/{device}/{key}/config"
             if self._announced.get(config_topic) != config:
@@ -116,9 +119,8 @@ class Publisher:
     def _readings(self, node: Node, now: float) -> Entities:
         if not (latest := self._store.latest_reading(node.address)):
             return {}
-        when = datetime.fromtimestamp(latest.time, UTC).isoformat()
         entities: Entities = {
-            "time": (when, {"name": "Last reading", "device_class": "timestamp"} | _DIAGNOSTIC)
+            "time": (_iso(latest.time), {"name": "Last reading", "device_class": "timestamp"} | _DIAGNOSTIC)
         }
         # Standard reports bring one channel at a time, and the others still hold.
         since = latest.time - MIN_EXPIRY_S
@@ -130,19 +132,58 @@ class Publisher:
         return entities
 
 
-def _forecasts(forecasts: list[StoredForecast]) -> Entities:
+def _forecasts(forecasts: list[StoredForecast], topic: str) -> Entities:
     """Forecasts follow their reading in several frames. Until then, the ones before stand."""
-    entities: Entities = {}
+    entities = _hourly([made for made in forecasts if made.kind == HOUR], topic)
     for forecast in forecasts:
-        quantity, ahead = forecast.quantity, exact_span(forecast.horizon_s)
-        kind = "" if forecast.kind == KINDS[0] else f" {forecast.kind}"
-        word = kind.strip() or ("chance" if quantity in CHANCES else "forecast")
-        key = f"{quantity}_{word}_{ahead.replace(' ', '')}"
-        entities[key] = forecast.usable, _describe(quantity, f"{kind} in {ahead}")
-        if forecast.spread is not None:
-            spread = _describe(quantity, f"{kind} spread in {ahead}", _SPREAD_CLASSES)
-            entities[f"{key}_spread"] = forecast.spread, spread
+        if forecast.kind == KNOWN:
+            entities["hours_known"] = forecast.usable, _KNOWN
+        elif forecast.kind == FROST_BELOW:
+            description = _describe(forecast.quantity) | {"name": "Frost threshold"} | _DIAGNOSTIC
+            entities[FROST_BELOW] = forecast.usable, description
+        elif forecast.kind != HOUR:
+            entities |= _at_horizon(forecast)
     return entities
+
+
+def _at_horizon(forecast: StoredForecast) -> Entities:
+    quantity, ahead, is_plain = forecast.quantity, exact_span(forecast.horizon_s), forecast.kind == VALUE
+    kind, when = ("", f" in {ahead}") if is_plain else (f" {forecast.kind}", f" within {ahead}")
+    word = kind.strip() or ("chance" if quantity in CHANCES else "forecast")
+    key = f"{quantity}_{word}_{ahead.replace(' ', '')}"
+    entities: Entities = {key: (forecast.usable, _describe(quantity, kind + when))}
+    if forecast.spread is not None:
+        entities[f"{key}_spread"] = (
+            forecast.spread,
+            _describe(quantity, f"{kind} spread{when}", _SPREAD_CLASSES),
+        )
+    if is_plain and quantity == "temperature" and forecast.horizon_s >= HOUR_S:
+        entities["forecast_status"] = forecast.status.name.lower(), _STATUS
+    return entities
+
+
+def _hourly(points: list[StoredForecast], topic: str) -> Entities:
+    """One entity, with the list as its attribute. An hour whose frame was lost keeps its earlier forecast."""
+    if not points:
+        return {}
+    newest, quantity = points[-1].time, points[-1].quantity
+    by_hour = {round((each.time + each.horizon_s - newest) / HOUR_S): each for each in points}
+    hours = [
+        {"datetime": _iso(each.time + each.horizon_s), quantity: each.usable}
+        for hour, each in sorted(by_hour.items())
+        if hour > 0
+    ]
+    listed = f"(value_json.get('{quantity}_hourly') or [])"
+    description = _describe(quantity, " by the hour") | {
+        "value_template": f"{{{{ {listed}[0]['{quantity}'] if {listed} else None }}}}",
+        "json_attributes_topic": f"{topic}/state",
+        "json_attributes_template": f"{{{{ {{'forecast': {listed}}} | tojson }}}}",
+    }
+    return {f"{quantity}_hourly": (hours, description)}
+
+
+def _iso(seconds: int) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat()
 
 
 def _health(node: Node) -> Entities:

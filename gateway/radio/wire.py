@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from fieldcast.forecaster import zigbee
 from fieldcast.forecaster.frontend.channels import CHANNELS, MISSING, NAME_PATTERN
 from fieldcast.forecaster.frontend.cleaning import Status
+from fieldcast.forecaster.outputs import KNOWN
 from fieldcast.forecaster.zigbee import Attribute, ResetCause
 
 MAX_AGE_S = 5 * 365 * 86400
@@ -54,7 +55,8 @@ class Description:
         return _in_units(count, self.scale, self.offset)
 
     def estimate(self, status: int, count: int, spread: int, kind: str = zigbee.KINDS[0]) -> Estimate:
-        return Estimate(self.name, Status(status), self.value(count), _in_units(spread, self.scale, 0), kind)
+        value = _in_units(count, 1, 0) if kind == KNOWN else self.value(count)
+        return Estimate(self.name, Status(status), value, _in_units(spread, self.scale, 0), kind)
 
 
 FIXED = {
@@ -202,15 +204,15 @@ def _description(body: bytes) -> Description:
 def _series(body: bytes) -> SeriesReport:
     boot, sequence, code = _SERIES.unpack_from(body)
     points = tuple(
-        (_possible_horizon(horizon), Status(tag >> 4), count, spread, zigbee.KINDS[tag & 0xF])
+        (_possible_horizon(horizon, kind := zigbee.KINDS[tag & 0xF]), Status(tag >> 4), count, spread, kind)
         for tag, horizon, count, spread in _POINT.iter_unpack(body[_SERIES.size :])
         if tag & 0xF < len(zigbee.KINDS)  # newer firmware may know more of them
     )
     return SeriesReport(boot, sequence, code, points)
 
 
-def _possible_horizon(seconds: int) -> int:
-    if not 0 < seconds <= MAX_AGE_S:
+def _possible_horizon(seconds: int, kind: str = zigbee.KINDS[0]) -> int:
+    if seconds > MAX_AGE_S or (seconds == 0) != (kind in (KNOWN, zigbee.FROST_BELOW)):
         raise ValueError("an impossible horizon")
     return seconds
 

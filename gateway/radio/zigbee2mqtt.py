@@ -9,6 +9,7 @@ from paho.mqtt.client import MQTTMessage
 
 from fieldcast.forecaster import zigbee
 from fieldcast.forecaster.frontend.channels import CHANNELS, NAME_PATTERN
+from fieldcast.forecaster.frontend.cleaning import Status
 from fieldcast.forecaster.outputs import CHANCES
 from fieldcast.gateway.mqtt.broker import Broker
 from fieldcast.gateway.radio.wire import FIXED, Message, StandardReport
@@ -106,6 +107,7 @@ def converter_source(*, gateway_sends_receipts: bool) -> str:
         quantities=quantities,
         units={name: channel.unit for name, channel in CHANNELS.items() if name not in FIXED},
         name_pattern=NAME_PATTERN.pattern,
+        statuses=[status.name.lower() for status in Status],
         causes=[cause.name.lower() for cause in zigbee.ResetCause],
         gateway_sends_receipts=gateway_sends_receipts,
         vendor=VENDOR,

@@ -3,10 +3,12 @@
 import json
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, replace
+from itertools import pairwise
 from typing import Any
 
 from fieldcast.forecaster.frontend.cleaning import Status
 from fieldcast.forecaster.frontend.front_end import DAY_S
+from fieldcast.forecaster.outputs import KNOWN
 from fieldcast.forecaster.zigbee import KINDS, MASKED, ResetCause
 from fieldcast.gateway.radio.wire import (
     FIXED,
@@ -27,6 +29,7 @@ CLOCK_ERROR = 0.25  # a sleeping node counts ages on an RC oscillator
 MERGE_S = 20  # standard reports this close together are one reading
 MAX_HORIZONS = 64
 MAX_DESCRIPTIONS = 32  # of one node; the oldest is forgotten, and the node repeats what it still needs
+THINNED_AFTER_S = 31 * DAY_S  # beyond the page's longest span
 FOREVER = 2**62
 _NODE = "(SELECT id FROM nodes WHERE address = ?)"
 _QUANTITY = "(SELECT id FROM quantities WHERE name = ? AND kind = ?)"
@@ -102,6 +105,8 @@ class Store(Database):
                     *(address, time, horizon_s, *quantity),
                     *(int(estimate.status), estimate.value, estimate.spread, by_gateway),
                 )
+                if estimate.kind == KNOWN:
+                    self._thin_forecasts(address, time - THINNED_AFTER_S)
             if len({made.horizon_s for made in self.forecasts(address, time, time, KINDS)}) > MAX_HORIZONS:
                 raise RefusedError(f"more than {MAX_HORIZONS} horizons")
 
@@ -185,6 +190,13 @@ class Store(Database):
         statement = f"SELECT max(time) FROM forecasts WHERE node = {_NODE} AND time <= ?"
         [(time,)] = self.run(statement, address, self._end(address, until))
         return [] if time is None else self.forecasts(address, time, time)
+
+    def _thin_forecasts(self, address: str, until: int) -> None:
+        """Of a day-ahead model's forecasts in the day before `until`, only those of once an hour stay."""
+        hourly = [made.time for made in self.forecasts(address, until - DAY_S, until, [KNOWN])]
+        for earlier, later in pairwise(hourly):
+            statement = f"DELETE FROM forecasts WHERE node = {_NODE} AND time > ? AND time < ?"
+            self.run(statement, address, earlier, later)
 
     def _description(self, address: str, code: int) -> Description:
         statement = f"SELECT code, name, scale, offset FROM descriptions WHERE node = {_NODE} AND code = ?"

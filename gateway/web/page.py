@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fieldcast.forecaster.frontend.front_end import DAY_S
+from fieldcast.forecaster.outputs import HIGH, LOW, VALUE
 from fieldcast.forecaster.zigbee import QUANTITIES
 from fieldcast.gateway import wording
 from fieldcast.gateway.doubts import doubts
@@ -80,7 +81,8 @@ class Page:
     def _detail(self, address: str, end: int, days: int) -> dict[str, Any]:
         since = max(end - days * DAY_S, self.store.time_of_latest(address, MAX_READINGS))
         readings = self.store.readings(address, since)
-        predicted = skill.predicted(self.store.forecasts(address, since))
+        forecasts = self.store.forecasts(address, since, kinds=(VALUE, LOW, HIGH))
+        predicted = skill.predicted([made for made in forecasts if made.kind == VALUE])
         drawn, scores = [], []
         sent = {name for reading in readings for name in reading.values} | {name for name, _ in predicted}
         for quantity in (*QUANTITIES, *sorted(sent.difference(QUANTITIES))):
@@ -97,5 +99,11 @@ class Page:
                 drawn.append((quantity, shortest, chart))
             for horizon, series in ahead.items():
                 if score := skill.score(quantity, horizon, measured, series):
-                    scores.append((quantity, horizon, score))
+                    scores.append((wording.heading(quantity), horizon, score))
+        for kind in (LOW, HIGH):
+            of_kind = skill.predicted([made for made in forecasts if made.kind == kind])
+            for (quantity, horizon), series in of_kind.items():
+                reached = skill.extremes(skill.measured(readings, quantity), kind, horizon)
+                if score := skill.score(quantity, horizon, reached, series):
+                    scores.append((wording.heading(quantity, f" {kind}"), horizon, score))
         return {"charts": drawn, "scores": scores}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fieldcast.forecaster.frontend.channels import CHANNELS
+from fieldcast.forecaster.outputs import LOW
 from fieldcast.gateway.store.records import StoredForecast, StoredReading
 
 
@@ -52,6 +53,17 @@ def predicted(forecasts: list[StoredForecast]) -> dict[tuple[str, int], Series]:
             row = (forecast.time + forecast.horizon_s, value, forecast.spread)
             groups.setdefault((forecast.quantity, forecast.horizon_s), []).append(row)
     return {key: Series(*np.array(rows, float).T) for key, rows in sorted(groups.items())}
+
+
+def extremes(readings: Series, kind: str, span_s: int) -> Series:
+    """The low or high of the span that ends at each reading; NaN where a tenth of it is missing."""
+    if len(readings.times) < 2:
+        return readings
+    starts = np.searchsorted(readings.times, readings.times - span_s + readings.step_s / 2)
+    ends = np.arange(1, len(starts) + 1)
+    bounds = np.column_stack([starts, ends]).ravel()
+    found = (np.minimum if kind == LOW else np.maximum).reduceat(np.append(readings.values, 0), bounds)[::2]
+    return Series(readings.times, np.where((ends - starts) * readings.step_s >= 0.9 * span_s, found, np.nan))
 
 
 def score(channel: str, horizon_s: int, readings: Series, forecasts: Series) -> RunningScore | None:

@@ -19,14 +19,18 @@ def auto():
 
 
 @pytest.fixture(scope="session")
-def images(auto, tmp_path_factory):
+def starter():
+    return fieldcast.train(model="starter", sensor="bme280", every="10min", frost_below=2.5)
+
+
+@pytest.fixture(scope="session")
+def images(request, tmp_path_factory):
     class Built(dict):
         def __missing__(self, name):
-            sensors = {"node": ["replay"], "switches": ["replay", "switches"], "valve": []}[name]
+            sensors = {"switches": ["replay", "switches"], "valve": []}.get(name, ["replay"])
             app = "valve" if name == "valve" else "node"
-            self[name] = fieldcast.build(
-                auto if app == "node" else None, app=app, sensor=sensors, out=tmp_path_factory.mktemp(name)
-            )
+            bundle = request.getfixturevalue("starter" if name == "starter" else "auto") if sensors else None
+            self[name] = fieldcast.build(bundle, app=app, sensor=sensors, out=tmp_path_factory.mktemp(name))
             return self[name]
 
     return Built()

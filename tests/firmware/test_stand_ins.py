@@ -53,8 +53,8 @@ def compile_for(tmp_path):
 
 @pytest.fixture
 def node_flags(tmp_path):
-    def write(pulses):
-        bundle = load_bundle(STORED / "auto.fieldcast")
+    def write(pulses, bundle=None):
+        bundle = bundle or load_bundle(STORED / "auto.fieldcast")
         (tmp_path / "field_settings.h").write_text(node_settings(bundle.forecaster, ADAPTERS, pulses, 8000))
         (tmp_path / "hil_binding.h").write_text('#include "fieldcast.h"\n')
         library = write_library(bundle, tmp_path / "library") / "src"
@@ -70,14 +70,27 @@ def esp32_app(app):
 
 def assert_whole(defined, missing):
     assert {"setup()", "loop()"} <= defined
-    ours = ("board_", "radio_", "node_", "valve_", "zcl_", "read_", "register_", "remember_", "hil_")
+    ours = (
+        "board_",
+        "radio_",
+        "node_",
+        "valve_",
+        "zcl_",
+        "read_",
+        "register_",
+        "remember_",
+        "hil_",
+        "profile_",
+    )
     assert [name for name in missing if name.startswith(ours)] == []
 
 
 @pytest.mark.parametrize("pulses", [False, True])
-def test_the_esp32_node_compiles_with_every_sensor(compile_for, node_flags, pulses):
+def test_the_esp32_node_compiles_with_every_sensor(compile_for, node_flags, starter, pulses):
     sources = [*esp32_app("node"), *ADAPTER_SOURCES]
-    assert_whole(*compile_for("esp32c6", sources, *node_flags(pulses), f"-I{FIELD}/esp32"))
+    assert_whole(
+        *compile_for("esp32c6", sources, *node_flags(pulses, None if pulses else starter), f"-I{FIELD}/esp32")
+    )
 
 
 def test_the_esp32_valve_compiles(compile_for, tmp_path):

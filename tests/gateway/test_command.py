@@ -20,6 +20,7 @@ from fieldcast.reader.log import read_log
 
 def run(*words):
     gateway.add_arguments(parser := argparse.ArgumentParser())
+    parser.add_argument("--config")  # as the main parser does for every command
     return gateway.main(**vars(parser.parse_args(map(str, words))))
 
 

@@ -99,6 +99,28 @@ def test_home_assistant_finds_every_value_also_after_the_broker_restarts(start, 
     wait_for(lambda: mosquitto.seen["fieldcast/status"] == "offline")
 
 
+def test_the_hours_of_the_next_day_are_one_entity_with_a_list(start, mosquitto, clock):
+    gateway = start(mqtt={"port": mosquitto.port})
+    for sequence, hours in enumerate([(1, 2, 3), (1, 3)]):  # the second time, one is lost
+        clock.now += 3600
+        gateway.receive(NODE, *air.reading(sequence))
+        points = [(3, 2, 3600 * hour, 1000 * sequence + 100 * hour, air.MISSING) for hour in hours]
+        gateway.receive(NODE, *air.series(sequence, 0, *points))
+    gateway.receive(NODE, *air.forecast(1, (0, 2, 900, 30), horizon=86400))
+    others = [(1, 2, 86400, -50), (5, 0, 0, 250), (4, 0, 0, 7)]
+    gateway.receive(NODE, *air.series(1, 0, *((*point, air.MISSING) for point in others)))
+    state = mosquitto.json(f"fieldcast/{NODE}/state", "hours_known")
+    keys = ("temperature_low_1d", "frost_below", "hours_known", "forecast_status")
+    assert [state[key] for key in keys] == [-0.5, 2.5, 7, "warming_up"]
+    config = mosquitto.json(config_of("temperature_hourly"), "unique_id")
+    assert Template(config["value_template"]).render(value_json=state) == "11.0"
+    assert json.loads(Template(config["json_attributes_template"]).render(value_json=state))["forecast"] == [
+        {"datetime": datetime.fromtimestamp(clock.now + 3600 * hour, UTC).isoformat(), "temperature": value}
+        for hour, value in enumerate([11, 3, 13], 1)
+    ]
+    assert [key for key in state if "hour" in key] == ["temperature_hourly", "hours_known"]
+
+
 def test_a_direction_is_an_angle_and_a_spread_is_a_difference(start, mosquitto):
     gateway = start(mqtt={"port": mosquitto.port})
     gateway.receive(NODE, *air.reading(1, (2150, 2700), mask=0b10001))

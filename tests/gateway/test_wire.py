@@ -2,6 +2,7 @@ import json
 import re
 import struct
 import subprocess
+from datetime import datetime
 from importlib.resources import files
 
 import pytest
@@ -76,6 +77,10 @@ def test_the_converter_reads_described_channels_and_receipts_none_that_it_cannot
         ("reading", reading),
         ("series", air.series(1, 300, (0, 0, 600, 3100, 25), (1, 0, 86400, 2000, air.MISSING))),
         ("forecast", air.forecast(1, (2, 0, 21300, 12), (9, 0, 70, air.MISSING))),
+        ("forecast", air.forecast(1, (0, 2, 900, air.MISSING), horizon=3600)),
+        ("series", air.series(1, 0, (4, 0, 0, 7, air.MISSING), (5, 0, 0, -150, air.MISSING))),
+        ("series", air.series(1, 0, (3, 2, 3600, 1, air.MISSING), (3, 2, 7200, 800, air.MISSING))),
+        ("series", air.series(1, 0, (3, 2, 3600, 900, air.MISSING))),
     ]
     source = re.sub(r"(?m)^import .*", "", converter_source(gateway_sends_receipts=gateway_sends_receipts))
     (script := tmp_path / "converter.mjs").write_text(
@@ -94,7 +99,14 @@ def test_the_converter_reads_described_channels_and_receipts_none_that_it_cannot
     state, receipted = json.loads(subprocess.check_output([files("playwright") / "driver" / "node", script]))
     assert receipted == ([] if gateway_sends_receipts else [2])
     assert bool(state.pop("action_fieldcast", None)) == gateway_sends_receipts
+    hours = state.pop("temperature_hourly")
+    first, second = (datetime.fromisoformat(hour["datetime"]).timestamp() for hour in hours)
+    assert [hour["temperature"] for hour in hours] == [9, 8] and second - first == pytest.approx(3600, abs=60)
     assert state == {
+        "temperature_forecast_1h": 9,
+        "forecast_status": "warming_up",
+        "hours_known": 7,
+        "frost_below": -1.5,
         "reading_age": 0,
         "rain_total": 0,
         "temperature": 21.5,

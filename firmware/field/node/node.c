@@ -4,21 +4,24 @@
 
 #include "board.h"
 #include "outbox.h"
+#include "profile.h"
 #include "reports.h"
 #include "zcl.h"
 
 #define CADENCE_S ((int32_t)FIELDCAST_CADENCE_S)
 
-enum { ATTEMPTS = 5, RECEIPT_WAIT_MS = 500, MAX_CYCLES_SKIPPED = 6, DESCRIBE_EVERY = 16 };
+enum { ATTEMPTS = 5, RECEIPT_WAIT_MS = 500, MAX_CYCLES_SKIPPED = 6, DESCRIBE_EVERY = 16, HOUR_S = 3600 };
 
 static RETAINED fieldcast_state forecaster;
 static RETAINED struct {
     uint32_t due;        /* Of the next reading, on board_seconds. */
     uint32_t clock_lead; /* The model's clock, less board_seconds. */
     uint32_t rain;       /* In 0.1 micron, which holds a tip of the bucket exactly. */
+    uint32_t hourly_due, save_due;
     uint32_t counted_since, wind_closures, rain_tips;
     uint16_t boot, sequence, awake_ms;
     uint8_t reset_cause, sampling, cycles_to_skip, backoff;
+    bool awaits_clock; /* A saved state waits for the time, which tells it how long the power was off. */
     uint16_t check;
 } node;
 
@@ -36,10 +39,15 @@ void node_start(bool rebooted) {
     if (!whole) {
         memset(&node, 0, sizeof node);
         node.due = node.counted_since = now;
+        node.save_due = now + FIELD_SAVE_EVERY_S;
     }
     if (!whole || !fieldcast_resume(&forecaster)) {
-        fieldcast_init(&forecaster);
-        fieldcast_seal(&forecaster);
+        if (FIELD_KEEPS_PROFILE && profile_load(&forecaster)) {
+            node.awaits_clock = true;
+        } else {
+            fieldcast_init(&forecaster);
+            fieldcast_seal(&forecaster);
+        }
     }
     outbox_open(whole);
     if (rebooted || !whole) {
@@ -144,7 +152,7 @@ static bool deliver(const outbox_reading *reading, uint32_t woke, uint32_t *time
 }
 
 /* Returns whether the gateway answered at all. */
-static bool report(const outbox_reading *newest, const fieldcast_forecast *forecast, uint32_t woke) {
+static bool empty_outbox(uint32_t woke) {
     bool answered = false;
     uint32_t time;
     for (const outbox_reading *oldest; (oldest = outbox_oldest()) && deliver(oldest, woke, &time);) {
@@ -155,16 +163,30 @@ static bool report(const outbox_reading *newest, const fieldcast_forecast *forec
         }
         answered = true;
     }
+    return answered;
+}
+
+/* False if the reading came too soon after the last that the state has seen. */
+static bool step(const outbox_reading *reading, uint32_t slot, fieldcast_forecast *forecast) {
+    const uint8_t events = fieldcast_step(&forecaster, slot + node.clock_lead, reading->counts, forecast);
+    fieldcast_seal(&forecaster);
+    return !(events & FIELDCAST_IGNORED);
+}
+
+/* `forecast` may be NULL. */
+static void report(const outbox_reading *newest, uint32_t slot, const fieldcast_forecast *forecast) {
     /* A hub that sends no receipts still gets the standard reports. */
     report_standard(newest);
-    if (!outbox_waiting()) {
-        report_forecasts(newest, forecast);
+    if (forecast && !outbox_waiting()) {
+        const bool hourly = slot >= node.hourly_due;
+        report_forecasts(newest, forecast, hourly);
+        node.hourly_due = hourly ? slot + HOUR_S : node.hourly_due;
+        seal();
     }
     const zcl_health health = {
         node.boot,           board_battery_mv(), node.reset_cause, FIELDCAST_MODEL_HASH,
         FIELDCAST_CADENCE_S, outbox_waiting(),   outbox_dropped(), node.awake_ms};
     zcl_send_health(&health);
-    return answered;
 }
 
 uint32_t node_work(void) {
@@ -180,19 +202,31 @@ uint32_t node_work(void) {
     outbox_add(&reading);
 
     fieldcast_forecast forecast;
-    fieldcast_step(&forecaster, slot + node.clock_lead, reading.counts, &forecast);
-    fieldcast_seal(&forecaster);
+    bool stepped = !node.awaits_clock && step(&reading, slot, &forecast);
 
     if (node.cycles_to_skip) {
         node.cycles_to_skip--;
     } else {
-        const bool answered = radio_start(FIELD_MAX_AWAKE_MS / 2) && report(&reading, &forecast, woke);
+        const bool joined = radio_start(FIELD_MAX_AWAKE_MS / 2), answered = joined && empty_outbox(woke);
+        if (answered && node.awaits_clock) {
+            node.awaits_clock = false;
+            seal();
+            stepped = step(&reading, slot, &forecast);
+        }
+        if (joined) {
+            report(&reading, slot, stepped ? &forecast : NULL);
+        }
         radio_stop();
         /* One silent cycle may be bad luck. After more, the radio rests ever longer. */
         node.cycles_to_skip = answered ? 0 : node.backoff;
         node.backoff = answered                                ? 0
                        : node.backoff < MAX_CYCLES_SKIPPED / 2 ? 2 * node.backoff + 1
                                                                : MAX_CYCLES_SKIPPED;
+    }
+    if (FIELD_KEEPS_PROFILE && stepped && slot >= node.save_due) {
+        node.save_due = slot + FIELD_SAVE_EVERY_S;
+        seal();
+        profile_save(&forecaster);
     }
     node.awake_ms = (uint16_t)(board_millis() - woke);
     seal();

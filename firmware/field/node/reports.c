@@ -3,11 +3,11 @@
 #include "fc-flash.h"
 #include "zcl.h"
 
-enum { ENTRY_BYTES = 5, POINT_BYTES = 9 };
-enum { NO_SPREAD = -1, RECEIPT_START = 9, RECEIPT_BYTES = 10, WRITE_NO_RESPONSE = 0x05 };
+enum { ENTRY_BYTES = 5, POINT_BYTES = 9, ROW_BYTES = 11 };
+enum { NO_OUTPUT = -1, RECEIPT_START = 9, RECEIPT_BYTES = 10, WRITE_NO_RESPONSE = 0x05 };
 
-#define FORECAST_ENTRY(horizon_s, code, value, spread)                                                       \
-    FC_32(horizon_s), FC_16(code), FC_16(value), FC_16(spread),
+#define FORECAST_ENTRY(horizon_s, code, kind, value, spread)                                                 \
+    FC_32(horizon_s), FC_16(code), kind, FC_16(value), FC_16(spread),
 FC_TABLE(forecast_entries) = {FIELD_FORECASTS(FORECAST_ENTRY)};
 
 static void begin_about(zcl_frame *frame, uint16_t attribute, const outbox_reading *reading) {
@@ -68,20 +68,25 @@ void report_standard(const outbox_reading *reading) {
 }
 
 /* A forecast frame holds quantities at one horizon. A series frame holds horizons of one quantity. */
-void report_forecasts(const outbox_reading *reading, const fieldcast_forecast *forecast) {
+void report_forecasts(const outbox_reading *reading, const fieldcast_forecast *forecast, bool hourly) {
     zcl_frame frame;
+    frame.size = 0;
     uint32_t framed = 0;
     bool framed_series = false;
-    for (uint16_t at = 0; at < sizeof forecast_entries; at += 10) {
+    for (uint16_t at = 0; at < sizeof forecast_entries; at += ROW_BYTES) {
         fc_cursor cursor = fc_open(FC_ADDRESS(forecast_entries) + at);
         const uint32_t horizon = (uint32_t)fc_next_32(&cursor);
         const uint16_t code = (uint16_t)fc_next_16(&cursor);
+        const uint8_t kind = fc_next_8(&cursor);
+        if (kind >= FIELD_FIRST_HOURLY_KIND && !hourly) {
+            break;
+        }
         const int16_t value = fc_next_16(&cursor), spread = fc_next_16(&cursor);
-        const bool series = code >= FIELD_FIRST_DESCRIBED_CODE;
+        const bool series = kind || code >= FIELD_FIRST_DESCRIBED_CODE;
         const uint32_t shared = series ? code : horizon;
-        if (shared != framed || series != framed_series ||
+        if (!frame.size || shared != framed || series != framed_series ||
             frame.size + (series ? POINT_BYTES : ENTRY_BYTES) > FIELD_MAX_FRAME_BYTES) {
-            if (framed) {
+            if (frame.size) {
                 zcl_send(&frame);
             }
             begin_about(&frame, series ? FIELD_SERIES : FIELD_FORECAST, reading);
@@ -89,10 +94,12 @@ void report_forecasts(const outbox_reading *reading, const fieldcast_forecast *f
             framed = shared;
             framed_series = series;
         }
-        zcl_put(&frame, (uint8_t)(forecast->status[value] << 4 | (series ? 0 : code)), 1);
+        const bool threshold = value == NO_OUTPUT;
+        const uint8_t status = threshold ? (uint8_t)FIELDCAST_OK : forecast->status[value];
+        zcl_put(&frame, (uint8_t)(status << 4 | (series ? kind : code)), 1);
         zcl_put(&frame, horizon, series ? 4 : 0);
-        zcl_put(&frame, (uint16_t)forecast->value[value], 2);
-        zcl_put(&frame, (uint16_t)(spread == NO_SPREAD ? FIELDCAST_MISSING : forecast->value[spread]), 2);
+        zcl_put(&frame, (uint16_t)(threshold ? FIELD_FROST_BELOW : forecast->value[value]), 2);
+        zcl_put(&frame, (uint16_t)(spread == NO_OUTPUT ? FIELDCAST_MISSING : forecast->value[spread]), 2);
     }
     zcl_send(&frame);
 }

@@ -1,6 +1,7 @@
 /* A stand-in: the calls that the firmware makes of ESP-IDF and its FreeRTOS. Most values are arbitrary. */
 #pragma once
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef int esp_err_t;
@@ -41,6 +42,8 @@ enum { NVS_READWRITE };
 esp_err_t nvs_open(const char *, int, nvs_handle_t *);
 esp_err_t nvs_get_u16(nvs_handle_t, const char *, uint16_t *);
 esp_err_t nvs_set_u16(nvs_handle_t, const char *, uint16_t);
+esp_err_t nvs_get_blob(nvs_handle_t, const char *, void *, size_t *);
+esp_err_t nvs_set_blob(nvs_handle_t, const char *, const void *, size_t);
 esp_err_t nvs_commit(nvs_handle_t);
 void nvs_close(nvs_handle_t);
 
