@@ -10,6 +10,7 @@ from fieldcast.forecaster.frontend.intmath import saturate
 
 MAX_ACTIVATION, MAX_WEIGHT, MAX_SHIFT = 255, 127, 15
 MAX_WIDTH = 160  # its sums then fit 24 bits, and each stage one table
+_DOUBT = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,25 +58,34 @@ class Network:
         return values
 
     def rounded(self, sample: np.ndarray) -> "Network":
-        """Stage by stage. On the sample, each bias takes up what rounding has moved its result by."""
-        done = replace(self, weights=self.weights[:1], biases=self.biases[:1])
+        """Stage by stage, so that its results on the sample move as little as they can."""
         weights: list[np.ndarray] = []
         biases: list[np.ndarray] = []
         shifts: list[np.ndarray] = []
+
+        def so_far() -> Network:
+            return replace(self, weights=tuple(weights), biases=tuple(biases), shifts=tuple(shifts))
+
         for stage, exact in enumerate(self.weights, 1):
             room = np.log2(MAX_WEIGHT / np.maximum(np.abs(exact).max(axis=1), 1e-9))
+            entering = np.clip(so_far().evaluate(sample), 0, MAX_ACTIVATION)
             shifts.append(np.clip(np.floor(room), 0, MAX_SHIFT).astype(np.uint8))
-            weights.append(np.rint(exact * 2.0 ** shifts[-1][:, None]))
+            weights.append(_round_in_turn(exact * 2.0 ** shifts[-1][:, None], entering))
+            biases.append(np.zeros(len(exact)))
             wanted = replace(self, weights=self.weights[:stage], biases=self.biases[:stage]).evaluate(sample)
-            unbiased = replace(
-                self, weights=tuple(weights), biases=(*biases, np.zeros(len(exact))), shifts=tuple(shifts)
-            )
-            biases.append(np.rint((wanted - unbiased.evaluate(sample)).mean(axis=0)))
-            if room.min() < 0 or np.abs(biases[-1]).max() > INT16_MAX:
+            bias = np.rint((wanted - so_far().evaluate(sample)).mean(axis=0))
+            if room.min() < 0 or np.abs(bias).max() > INT16_MAX:
                 raise CheckError("The network's weights are too large for 8 bits.")
-            done = replace(
-                unbiased,
-                weights=tuple(each.astype(np.int8) for each in weights),
-                biases=tuple(each.astype(np.int16) for each in biases),
-            )
-        return done
+            biases[-1] = bias.astype(np.int16)
+        return so_far()
+
+
+def _round_in_turn(weights: np.ndarray, inputs: np.ndarray) -> np.ndarray:
+    """Inputs move together, so the weights still to be rounded can make up for each one's error."""
+    # The added variance keeps it from relying on what the sample alone happens to show.
+    covariance = np.atleast_2d(np.cov(inputs.T, bias=True)) + _DOUBT * np.eye(inputs.shape[1])
+    passed_on = np.linalg.cholesky(np.linalg.inv(covariance)).T
+    for at, shares in enumerate(passed_on):
+        error = weights[:, at] - np.clip(np.rint(weights[:, at]), -MAX_WEIGHT, MAX_WEIGHT)
+        weights = weights - np.outer(error, shares / shares[at])
+    return np.rint(weights).astype(np.int8)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from fieldcast.forecaster.errors import InputError
 from fieldcast.forecaster.frontend.channels import CHANNELS
@@ -35,8 +36,9 @@ from fieldcast.trainer.starter.heads import DOUBT, MAIN_HOURS, SENSORS, TEMPERAT
 from fieldcast.trainer.starter.weights import Weights
 
 ORIGIN = "the public stations that Fieldcast credits in trainer/starter/CREDITS.md"
-# For each channel: a usual level, the swing of a usual day, and how far weather takes it from that.
-_USUAL = {TEMPERATURE: (12, 4, 4), "humidity": (70, -15, 10), "pressure": (1013, 0.5, 7)}
+# For each channel: a usual level, the swing of a usual day, how far weather takes it from that, and the
+# hours over which weather is smooth.
+_USUAL = {TEMPERATURE: (12, 4, 3, 0.7), "humidity": (70, -15, 12, 0.4), "pressure": (1013, 0.5, 5, 3)}
 _PROBE_DAYS = 60
 # Within an hour, errors and the odds of rain shrink with the horizon by this power.
 _NEAR_POWER = 0.7
@@ -67,8 +69,8 @@ def made_up_weather(channels: Sequence[str], cadence_s: int) -> Dataset:
     values = {
         name: level
         + swing * np.sin(2 * np.pi * hours / HOURS)
-        + ornstein_uhlenbeck(hours.shape, sigma, 48, random)
-        for name, (level, swing, sigma) in _USUAL.items()
+        + gaussian_filter1d(ornstein_uhlenbeck(hours.shape, sigma, 48, random), smoothing)
+        for name, (level, swing, sigma, smoothing) in _USUAL.items()
     }
     log = StationLog(hours * HOUR_S, values, HOUR_S)
     return Dataset(log, plain_front_end(channels, cadence_s), Blocks.of(len(hours)))
