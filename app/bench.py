@@ -4,10 +4,12 @@ import os
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from fieldcast.forecaster.bundle import Bundle, Split
 from fieldcast.forecaster.errors import CheckError
+from fieldcast.hil.build.image import Firmware
 from fieldcast.hil.build.upload import upload
 from fieldcast.hil.doctor import require_board
 from fieldcast.pipeline.budget import confirmed
@@ -41,8 +43,8 @@ class _Bench(AbstractContextManager["_Bench"]):
             Baseline.load(settings.baseline, settings.max_regression, out) if settings.baseline else None
         )
         self._pool = ThreadPoolExecutor(1 if settings.port else os.cpu_count())
-        self._jobs: dict[str, Future[None]] = {}
-        self._measured: dict[str, list[Measurement]] = {}
+        self._replays: dict[str, list[Future[list[Measurement]]]] = {}  # by firmware, one for each scenario
+        self._failures: dict[str, str] = {}
         self._log: tuple[str, Dataset]
         self._abandoned = False
         self.notes: list[str] = []
@@ -60,17 +62,24 @@ class _Bench(AbstractContextManager["_Bench"]):
 
     @property
     def _finished(self) -> list[Measurement]:
-        return [each for group in self._measured.values() for each in group]
+        done = (job for jobs in self._replays.values() for job in jobs if job.done() and not job.cancelled())
+        return [each for job in done if not job.exception() for each in job.result()]
 
     def submit(self, bundle: Bundle, source: str, dataset: Dataset) -> None:
         self._log = source, dataset
+        for scenario in self.scenarios:
+            dataset.read_by(bundle.forecaster).check_scenario(scenario)
         chosen = suited(self._targets, bundle)
         self.notes += [
             f"{t.name(bundle)} is left out. {t.obstacle(bundle)}" for t in self._targets if t not in chosen
         ]
         for target in chosen:
-            self._measured[target.name(bundle)] = []
-            self._jobs[target.name(bundle)] = self._pool.submit(self._try, bundle, target, dataset)
+            # The pool starts jobs in order, so a replay never waits for a build that has not begun.
+            built = self._pool.submit(self._build, bundle, target)
+            self._replays[target.name(bundle)] = [
+                self._pool.submit(self._replay, bundle, target, built, dataset, scenario)
+                for scenario in self._settings.scenario
+            ]
 
     def confirm(self, bundle: Bundle) -> Bundle:
         """A searched bundle, or the fallback that keeps its budgets. Any other is only measured."""
@@ -79,14 +88,12 @@ class _Bench(AbstractContextManager["_Bench"]):
 
     def collect(self) -> tuple[list[Measurement], list[Check]]:
         """What was measured, and why the rest was not. If nothing was, the earlier report must stay."""
-        checks = []
-        for name, job in self._jobs.items():
-            failure = ""
-            try:
-                job.result()
-            except CheckError as error:
-                failure = f"{name}: {error}"
-            checks.append(Check(name, "builds and completes its replays", failure))
+        for job in chain(*self._replays.values()):
+            job.result()
+        checks = [
+            Check(name, "builds and completes its replays", self._failures.get(name, ""))
+            for name in self._replays
+        ]
         if not self._finished:
             raise CheckError("\n".join(check.failure for check in checks))
         return self._finished, checks
@@ -94,15 +101,26 @@ class _Bench(AbstractContextManager["_Bench"]):
     def report(self, measurements: list[Measurement], checks: list[Check]) -> Report:
         return write_report(*self._log, measurements, checks, self.notes, self._out, self._baseline)
 
-    def _try(self, bundle: Bundle, target: BuildTarget, dataset: Dataset) -> None:
+    def _build(self, bundle: Bundle, target: BuildTarget) -> Firmware:
         name, port = target.name(bundle), self._settings.port
         built = self._bar(f"Build {name}", 1)
         firmware = target.build(bundle, self._out / "firmware" / name)
         if self._flash and port:
             upload(firmware, port)
         built(1)
-        for measurement in measure(bundle, target, firmware, dataset, self._settings, self._stoppable):
-            self._measured[name].append(measurement)
+        return firmware
+
+    def _replay(
+        self, bundle: Bundle, target: BuildTarget, built: Future[Firmware], dataset: Dataset, scenario: str
+    ) -> list[Measurement]:
+        """On an emulator of its own. A firmware that has failed is not tried again."""
+        name, settings = target.name(bundle), self._settings.model_copy(update={"scenario": (scenario,)})
+        try:
+            if name not in self._failures:
+                return list(measure(bundle, target, built.result(), dataset, settings, self._stoppable))
+        except CheckError as error:
+            self._failures.setdefault(name, f"{name}: {error}")
+        return []
 
     def _stoppable(self, label: str, total: float) -> Advance:
         """A bar that ends its replay once nobody waits for it, as after Ctrl-C."""
@@ -141,7 +159,7 @@ def run_all(data: Data, settings: Settings, out: Path, bar: StartBar) -> Report:
         measurements, checks = bench.collect()
 
     def completed(each: Measurement) -> Measurement:
-        if settings.refit:
+        if each.bundle.training.refit:
             each = scored_before_refit(each, dataset, trained[each.model].scored.forecaster, settings.seed)
         return replace(each, retrained=retrained.get((each.model, each.scenario)))
 

@@ -15,6 +15,7 @@ class FrameKind(IntEnum):
     HELLO = 0x01
     START = 0x02
     STEP = 0x03
+    STEP_ONLY = 0x04  # without timing the model alone
     READY = 0xF0
     FAULT = 0xF1
 

@@ -81,7 +81,7 @@ class Link:
         raise self._silence(kind)
 
     def _raise_if_fatal(self, frame: Frame, pending: FrameKind) -> None:
-        if frame.kind == FrameKind.READY and pending == FrameKind.STEP:
+        if frame.kind == FrameKind.READY and pending in (FrameKind.STEP, FrameKind.STEP_ONLY):
             raise self.failure(_RESET)
         if frame.kind == FrameKind.FAULT and frame.payload:
             fault = frame.payload[0]

@@ -17,8 +17,8 @@ from fieldcast.hil.link import Link, open_port
 
 _IDENTITY = struct.Struct("<BBHHHII")
 _METERS = np.dtype([("model_count", "<u4"), ("step_stack", "<u2"), ("model_stack", "<u2")])
-# The model is timed alone once a batch, so a short replay uses small batches.
-_FEWEST_BATCHES = 256
+# Timing the model alone costs as much as a step, so it is done about this often, evenly over a replay.
+_MODEL_TIMINGS = 256
 # A batch of slow steps must end well before the link sends it again.
 _BATCH_S = 0.15
 
@@ -90,22 +90,26 @@ class Device:
         records = self._pack(np.asarray(times), np.asarray(readings))
         answers = np.empty(len(records), self._answer)
         meter_bytes = bytearray()
-        model_steps = []
-        largest = min(self.identity.batch, max(1, len(records) // _FEWEST_BATCHES))
+        model_steps, model_counts = [], []
+        stride = max(1, len(records) // _MODEL_TIMINGS)
+        largest = min(self.identity.batch, stride)
         done, size, slowest = 0, 1, 1
         self._link.request(FrameKind.START)
         while done < len(records):
             batch = records[done : done + size]
-            reply = self._link.request(FrameKind.STEP, batch.tobytes())
+            timed = -done % stride < len(batch)  # it holds a multiple of the stride
+            reply = self._link.request(FrameKind.STEP if timed else FrameKind.STEP_ONLY, batch.tobytes())
             if len(reply) != _METERS.itemsize + len(batch) * self._answer.itemsize:
                 raise self._link.failure("sent a reply of the wrong length")
             meter_bytes += reply[: _METERS.itemsize]
             fresh = np.frombuffer(reply, self._answer, offset=_METERS.itemsize)
             answers[done : done + len(batch)] = fresh
             done += len(batch)
-            model_steps.append(done - 1)
+            if timed:
+                model_steps.append(done - 1)
+                model_counts.append(int.from_bytes(reply[:4], "little"))
             # The model's own time shows what is coming while a warming-up step still skips it.
-            slowest = max(slowest, int(fresh["count"].max()), int.from_bytes(reply[:4], "little"))
+            slowest = max(slowest, int(fresh["count"].max()), model_counts[-1])
             size = max(1, min(largest, int(_BATCH_S * self.board.clock_hz) // slowest))
             if progress:
                 progress(len(batch))
@@ -115,7 +119,7 @@ class Device:
             status=answers["status"].copy(),
             events=answers["events"].copy(),
             step_counts=answers["count"].astype(np.int64),
-            model_counts=meters["model_count"].astype(np.int64),
+            model_counts=np.array(model_counts, np.int64),
             model_steps=np.array(model_steps, np.int64),
             state_bytes=self.identity.state_bytes,
             stack_bytes=int(meters["step_stack"].max(initial=0)),

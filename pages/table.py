@@ -16,7 +16,9 @@ class Table:
 
 def table_of(title: str, rows: list[dict[str, str]], labels: int = 1) -> list[Table]:
     """From rows that name their columns. Without rows, there is no table."""
-    return [Table(title, list(rows[0]), [list(row.values()) for row in rows], labels)] if rows else []
+    headers = list(dict.fromkeys(name for row in rows for name in row))
+    cells = [[row.get(name, "-") for name in headers] for row in rows]
+    return [Table(title, headers, cells, labels)] if rows else []
 
 
 def duration(seconds: int) -> str:

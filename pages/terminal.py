@@ -24,7 +24,8 @@ def show_table(table: Table) -> None:
     drawn.min_width = len(table.title)
     drawn.show_header = bool(table.headers)
     for at, header in enumerate(table.headers or [""] * len(table.rows[0])):
-        drawn.add_column(header.replace(" ", "\n"), justify="left" if at < table.labels else "right")
+        stacked = header if header[:1].isdigit() else header.replace(" ", "\n")  # "10 min" stays whole
+        drawn.add_column(stacked, justify="left" if at < table.labels else "right")
     for row in table.rows:
         drawn.add_row(*row)
     # A wide table may wrap in a narrow terminal, but no figure is ever cut short.

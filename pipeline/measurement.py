@@ -8,12 +8,20 @@ import numpy as np
 
 from fieldcast.forecaster.bundle import Budget, Bundle
 from fieldcast.forecaster.frontend.timeline import Event
+from fieldcast.forecaster.outputs import Output
 
 if TYPE_CHECKING:
     from fieldcast.hil.build.image import Firmware
     from fieldcast.hil.replay import Replay
     from fieldcast.trainer.risk_scores import ChanceScore, SwitchScore
     from fieldcast.trainer.scores import Comparison, Score
+
+Errors = dict[Output, tuple[float | None, float | None]]  # the MAE, and persistence's
+
+
+def subject_of(output: Output) -> str:
+    """Its name without the horizon."""
+    return output.name.rpartition("_")[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +40,7 @@ class Measurement:
     switching: dict[str, "SwitchScore"]
     comparisons: list["Comparison"] = field(default_factory=list)  # per value
     chances: list["ChanceScore"] = field(default_factory=list)
+    extremes: dict[Output, "Score"] = field(default_factory=dict)  # the lows and highs
     scored_before_refit: bool = False
     retrained: list["Score"] | None = None  # per output, of the model trained on this scenario
 
@@ -50,6 +59,12 @@ class Measurement:
     @cached_property
     def scores(self) -> list["Score"]:
         return [comparison.score() for comparison in self.comparisons]
+
+    @property
+    def errors(self) -> "Errors":
+        outputs = self.bundle.forecaster.value_outputs
+        scores = dict(zip(outputs, self.scores, strict=True)) | self.extremes
+        return {output: (score.mae, score.persistence_mae) for output, score in scores.items()}
 
     @property
     def overruns(self) -> list[str]:
@@ -114,6 +129,11 @@ class Measurement:
             if self.scored_before_refit
             else "the board",
             **{figure: by_channel(self.scores, figure) for figure in figures},
+            "extremes": {
+                subject_of(output): {figure: getattr(score, figure) for figure in figures[:-2]}
+                for output, score in self.extremes.items()
+                if output.horizon == horizon
+            },
             "unfamiliar_steps": self.unfamiliar_steps,
             "budget": asdict(self.budget),
             "chances": {each.kind: asdict(each) for each in self.chances if each.horizon == horizon},

@@ -11,6 +11,7 @@ from fieldcast.forecaster.forecaster import Forecaster
 from fieldcast.hil.build.image import Firmware
 from fieldcast.hil.replay import running
 from fieldcast.pipeline.budget import budget_for
+from fieldcast.pipeline.extremes import score_extremes
 from fieldcast.pipeline.measurement import Measurement
 from fieldcast.pipeline.progress import StartBar
 from fieldcast.pipeline.settings.table import Settings
@@ -33,12 +34,13 @@ def measure(
     model, rows, port = bundle.forecaster, dataset.blocks.replayed_by(bundle.forecaster), settings.port
     dataset = dataset.read_by(model)
     times = dataset.times[rows]
-    advance = bar(f"Replay {target.name(bundle)}", len(times) * len(settings.scenario))
     with running(firmware, port) as device:
         device.require_model(bundle.model_hash(target.backend, target.layout))
         for scenario in map(parse_scenario, settings.scenario):
             readings = dataset.readings(scenario, settings.seed)[rows]
-            replay = device.replay(times, readings, advance)
+            replay = device.replay(
+                times, readings, bar(f"Replay {target.name(bundle)}, {scenario.name}", len(times))
+            )
             expected = model.forecast(times, readings, in_float=get_backend(target.backend).in_float)
             wrong = model.mismatches(expected, replay.values, replay.status, replay.events)
             tiers = tiers_over(model, times, readings)
@@ -62,7 +64,10 @@ def scored(
 ) -> Measurement:
     comparisons = compare(dataset, model, readings, values, dataset.blocks.test)
     return replace(
-        measurement, comparisons=comparisons, chances=score_chances(dataset, model, values, comparisons)
+        measurement,
+        comparisons=comparisons,
+        chances=score_chances(dataset, model, values, comparisons),
+        extremes=score_extremes(dataset, model, values, comparisons),
     )
 
 

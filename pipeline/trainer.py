@@ -168,14 +168,14 @@ def _unscored_starter(channels: Collection[str], cadence_s: int, settings: Setti
 
 
 def _horizons(settings: Settings, cadence_s: int) -> tuple[int, ...]:
-    return tuple(sorted({_horizon(text, cadence_s) for text in settings.horizon or ["1"]}))
+    return tuple(sorted({parse_horizon(text, cadence_s) for text in settings.horizon or ["1"]}))
 
 
 def _rounded(error: float | None) -> float | None:
     return None if error is None else float(f"{error:.5g}")
 
 
-def _horizon(text: str, cadence_s: int) -> int:
+def parse_horizon(text: str, cadence_s: int) -> int:
     readings, rest = (int(text), 0) if text.isdecimal() else divmod(parse_duration(text), cadence_s)
     if rest or not 1 <= readings <= MAX_HORIZON:
         raise InputError(

@@ -2,6 +2,7 @@
 
 from json import dumps
 from pathlib import Path
+from shlex import quote
 from typing import Any
 
 from fieldcast import api
@@ -47,12 +48,15 @@ def inspect(data: Data, out: str, config: str | None, json: bool, plot: bool, **
 def train(data: Data, out: str, config: str | None, **settings: Any) -> int:
     with terminal_bars() as bar:
         bundles = api.train_each(data, gather("train", settings, config), out, bar)
-    show(tables.splits(bundles[0].training.splits), tables.held_out(bundles))
+    if splits := tables.splits_of(bundles):
+        show(tables.splits(splits))
+    show(*tables.held_out(bundles), *(tables.offered(each) for each in bundles if not each.training.test_mae))
     for search in filter(None, (bundle.training.search for bundle in bundles)):
         show(risk_tables.estimate(search))
     show(*tables.notes_of(bundles))
-    for bundle in bundles:
-        show(f"Bundle: {Path(out) / bundle.training.model}{SUFFIX}")
+    paths = [f"{Path(out) / bundle.training.model}{SUFFIX}" for bundle in bundles]
+    show(*(f"Bundle: {path}" for path in paths))
+    show(f"Next, for a library and an example sketch: fieldcast export {quote(paths[0])}")
     return 0
 
 
@@ -125,7 +129,7 @@ def doctor() -> int:
 
 def _show_report(report: Report) -> int:
     show(f"Data: {report.source}")
-    show(*risk_tables.budgets(report), *tables.accuracy(report), tables.costs(report), *report.notes)
+    show(*tables.summary(report), *risk_tables.budgets(report), tables.costs(report), *report.notes)
     if report.diff:
         show(f"\n{report.diff}")
     show(f"Report: {report.html_path}")

@@ -4,12 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
 
 from fieldcast.forecaster.errors import InputError
 from fieldcast.report.records import Check, Report
 
 _COSTS = ("flash_bytes", "ram_bytes", "step_mean", "step_max")
+
+
+class _Extreme(BaseModel):
+    mae: FiniteFloat | None
 
 
 class _Result(BaseModel):
@@ -25,6 +29,7 @@ class _Result(BaseModel):
     step_mean: float
     step_max: int
     mae: dict[str, float | None]
+    extremes: dict[str, _Extreme] = {}
 
     @property
     def replay(self) -> str:
@@ -32,7 +37,8 @@ class _Result(BaseModel):
 
     def figures(self) -> Iterator[tuple[str, float | None]]:
         yield from ((name, getattr(self, name)) for name in _COSTS)
-        yield from ((f"mae of {name}, {self.horizon_s} s ahead", mae) for name, mae in self.mae.items())
+        errors = self.mae | {name: each.mae for name, each in self.extremes.items()}
+        yield from ((f"mae of {name}, {self.horizon_s} s ahead", mae) for name, mae in errors.items())
 
 
 class _Block(BaseModel):

@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from fieldcast.pages.page import page_files, write_files
 from fieldcast.pages.table import figure, label
 from fieldcast.pipeline.measurement import Measurement
@@ -14,6 +16,7 @@ from fieldcast.report.baseline import Baseline
 from fieldcast.report.junit import junit_xml
 from fieldcast.report.records import Check, Report, step_counts
 from fieldcast.trainer.dataset import Dataset
+from fieldcast.trainer.scores import MOSTLY_ZERO, Comparison, Score
 
 _CLEAR_LOSS = 0.1
 
@@ -28,14 +31,14 @@ def write_report(
     baseline: Baseline | None,
 ) -> Report:
     bundles = list({each.model: each.bundle for each in measurements}.values())
-    splits = (*bundles[0].training.splits[:2], dataset.describe_splits()[2])
+    splits = (*tables.splits_of(bundles)[:2], dataset.describe_splits()[2])
     notes = list(dict.fromkeys([*dataset.log.assumptions, *tables.notes_of(bundles), *remarks]))
     if any(each.scored_before_refit for each in measurements):
         notes.append("The errors are from before that refit; the costs are the shipped model's.")
     if strange := max(each.unfamiliar_steps for each in measurements):
         notes.append(f"Up to {strange:,} steps of a replay flagged a reading far outside the training range.")
     report = Report(source, splits, measurements, notes, completion, out)
-    losses = {model: _losses(group) for model, group in report.models.items()}
+    losses = {each.model: _losses(each) for each in report.plainest}
     shortfalls = [text for found in losses.values() for text in found]
     verdicts = [
         Check(model, "does not clearly lose to persistence", " ".join(filter(found.__getitem__, found)))
@@ -73,12 +76,22 @@ def _checks(report: Report) -> Iterator[Check]:
         yield Check(name, "keeps its budget", f"{name} takes {' and '.join(over)}." if over else "")
 
 
-def _losses(group: list[Measurement]) -> dict[str, bool]:
+def _is_rounding(comparison: Comparison, score: Score) -> bool:
+    """Against readings in whole steps, such as whole hPa, the true value itself errs by a quarter of a step.
+
+    Persistence does not pay that, and a network that learned on finer readings does.
+    """
+    steps = np.diff(np.unique(comparison.truth[~np.isnan(comparison.truth)]))
+    if comparison.channel.name in MOSTLY_ZERO or not len(steps):
+        return False
+    return bool((score.mae or 0) - (score.persistence_mae or 0) < steps.min() / 4)
+
+
+def _losses(each: Measurement) -> dict[str, bool]:
     """A sentence for each forecast that loses to persistence, and whether that fails the run.
 
     Under faults a model is measured, not judged; nor is a published baseline, which nobody is meant to ship.
     """
-    each = next((each for each in group if each.scenario == "clean"), group[0])
     front_end, found = each.bundle.forecaster.front_end, {}
     for comparison, score in zip(each.comparisons, each.scores, strict=True):
         if tables.loses(score.mae, score.persistence_mae):
@@ -93,5 +106,6 @@ def _losses(group: list[Measurement]) -> dict[str, bool]:
                 and not front_end.fill_outages
                 and tables.loses(score.mae, score.persistence_mae, _CLEAR_LOSS)
                 and comparison.loses_beyond_chance
+                and not (each.bundle.forecaster.day_ahead and _is_rounding(comparison, score))
             )
     return found

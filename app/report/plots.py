@@ -15,7 +15,7 @@ SHOWN_READINGS = 216
 
 def front(report: Report) -> Figure | None:
     """The designs that the search weighed, by their estimated costs."""
-    if not (search := report.search):
+    if not (search := report.search) or search.chosen.error is None:
         return None
     budget, points = search.budgets[0], (*search.front, search.chosen)
     errors = np.array([point.error for point in points])
@@ -37,11 +37,20 @@ def front(report: Report) -> Figure | None:
 
 
 def forecasts(report: Report) -> Figure:
-    """The first output over the last readings of the test block, in each scenario."""
+    """The first output that all the models give, over the last readings of the test block."""
+    given = [_targets(each) for each in report.plainest]
+    target = max(given[0], key=lambda one: sum(one in own for own in given))
     by_scenario = report.by_scenario
     figure, panels = canvas(len(by_scenario), 1, 1.7, sharex=True, sharey=True)
     for axes, group in zip(panels, by_scenario, strict=True):
-        first = group[0].comparisons[0]
+        drawn = {
+            each.model: each.comparisons[_targets(each).index(target)]
+            for each in group
+            if target in _targets(each)
+        }
+        if not drawn:
+            continue
+        first = next(iter(drawn.values()))
         ahead_s = first.horizon * group[0].bundle.forecaster.front_end.cadence_s
         shown = slice(-SHOWN_READINGS, None)
         made = first.times[shown].astype("datetime64[s]")
@@ -54,28 +63,29 @@ def forecasts(report: Report) -> Figure:
         if first.spread is not None:
             band = (first.forecast[shown] + sign * first.spread[shown] for sign in (-1, 1))
             axes.fill_between(due, *band, color=colour(0), alpha=0.18, linewidth=0, label="90% interval")
-        for at, each in enumerate(group):
-            axes.plot(
-                due, each.comparisons[0].forecast[shown], color=colour(at), linewidth=0.9, label=each.model
-            )
+        for at, (model, comparison) in enumerate(drawn.items()):
+            axes.plot(due, comparison.forecast[shown], color=colour(at), linewidth=0.9, label=model)
         axes.set(title=f"{group[0].scenario}, {duration(ahead_s)} ahead", ylabel=label(first.channel))
     return with_legend(figure)
+
+
+def _targets(each: Measurement) -> list[tuple[str, int]]:
+    return [(comparison.channel.name, comparison.horizon) for comparison in each.comparisons]
 
 
 def skill(report: Report) -> Figure:
     by_scenario = report.by_scenario
     bundle = by_scenario[0][0].bundle
-    names = [
-        f"{output.channel.name.replace('_', ' ')}, {ahead(bundle, output.horizon)}"
-        for output in bundle.forecaster.value_outputs
-    ]
+    targets = list(dict.fromkeys(target for each in report.plainest for target in _targets(each)))
+    names = [f"{name.replace('_', ' ')}, {ahead(bundle, horizon)}" for name, horizon in targets]
     height = 0.8 + len(names) * (0.12 + 0.09 * len(report.models))
     figure, panels = canvas(1, len(by_scenario), height, sharex=True, sharey=True)
     for axes, group in zip(panels, by_scenario, strict=True):
         thickness = 0.8 / len(group)
         for at, each in enumerate(group):
             shares = np.clip([np.nan if score.skill is None else score.skill for score in each.scores], -1, 1)
-            positions = np.arange(len(names)) - 0.4 + (at + 0.5) * thickness
+            rows = np.array([targets.index(target) for target in _targets(each)])
+            positions = rows - 0.4 + (at + 0.5) * thickness
             axes.barh(positions, shares, thickness, color=colour(at), label=each.model)
         axes.axvline(0, color=INK, linewidth=0.8)
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))

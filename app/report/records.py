@@ -1,7 +1,7 @@
 """The report that gathers measurements and checks."""
 
 from dataclasses import asdict, dataclass, field
-from itertools import zip_longest
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -73,13 +73,20 @@ class Report:
 
     @property
     def by_scenario(self) -> list[list[Measurement]]:
-        """The models of each scenario. One whose board failed lacks the later scenarios."""
-        groups = zip_longest(*self.models.values())
-        return [[each for each in group if each] for group in groups]
+        """The models of each scenario. One whose board failed may lack some."""
+        groups: dict[str, list[Measurement]] = {}
+        for each in chain(*self.models.values()):
+            groups.setdefault(each.scenario, []).append(each)
+        return list(groups.values())
+
+    @property
+    def plainest(self) -> list[Measurement]:
+        """For each model, its replay of clean readings, or else its first."""
+        return [min(group, key=lambda each: each.scenario != "clean") for group in self.models.values()]
 
     @property
     def search(self) -> Search | None:
-        return self.measurements[0].bundle.training.search
+        return next(filter(None, (each.bundle.training.search for each in self.measurements)), None)
 
     def to_json(self) -> dict[str, Any]:
         return {

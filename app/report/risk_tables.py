@@ -36,7 +36,7 @@ def budgets(report: Report) -> list[Table]:
 
 def spreads(report: Report) -> list[Table]:
     rows = [
-        {"scenario": each.scenario, "ahead": ahead(each.bundle, horizon)}
+        {"model": each.model, "scenario": each.scenario, "ahead": ahead(each.bundle, horizon)}
         | {
             label(comparison.channel): "-"
             if score.spread is None
@@ -48,7 +48,7 @@ def spreads(report: Report) -> list[Table]:
         if each.bundle.forecaster.with_risks
         for horizon in each.bundle.forecaster.horizons
     ]
-    return table_of("90% intervals: their mean half-width, and the share of measurements inside", rows, 2)
+    return table_of("90% intervals: their mean half-width, and the share of measurements inside", rows, 3)
 
 
 def chances(report: Report) -> list[Table]:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from fieldcast.forecaster.bundle import Bundle, Split
-from fieldcast.pages.table import Table, duration, figure, label, number, table_of
-from fieldcast.pipeline.measurement import Measurement
+from fieldcast.forecaster.outputs import FROST, HIGH, HOUR, LOW, RAIN, Output
+from fieldcast.pages.table import Table, duration, figure, number, table_of, with_unit
+from fieldcast.pipeline.measurement import Errors, Measurement, subject_of
 from fieldcast.report.records import Report, step_counts
 
 
@@ -34,6 +35,15 @@ def notes_of(bundles: Sequence[Bundle]) -> list[str]:
     ]
 
 
+def splits_of(bundles: Sequence[Bundle]) -> tuple[Split, ...]:
+    """The starter has none."""
+    return next(filter(None, (bundle.training.splits for bundle in bundles)), ())
+
+
+def heading(output: Output) -> str:
+    return with_unit(subject_of(output), output.channel.unit)
+
+
 def splits(parts: Sequence[Split]) -> Table:
     def span(bounds: tuple[float, float] | None) -> str:
         return f"{bounds[0]:g} to {bounds[1]:g}" if bounds else "-"
@@ -41,48 +51,99 @@ def splits(parts: Sequence[Split]) -> Table:
     rows = [
         ["months", *(" to ".join(dict.fromkeys((part.months[0], part.months[-1]))) for part in parts)],
         ["readings", *(f"{part.rows:,}" for part in parts)],
-        *([name.replace("_", " "), *(span(part.ranges[name]) for part in parts)] for name in parts[0].ranges),
+        *(
+            [name.replace("_", " "), *(span(part.ranges.get(name)) for part in parts)]
+            for name in parts[0].ranges
+        ),
     ]
     return Table(
         "The split in time, and the range of each channel", ["", *(part.name for part in parts)], rows
     )
 
 
-def held_out(bundles: Sequence[Bundle]) -> Table:
-    rows = [
-        [
-            label(output.channel),
-            ahead(bundles[0], output.horizon),
-            figure(bundles[0].training.test_mae[at][1]),
-            *(
-                figure(bundle.training.test_mae[at][0]) + " (worse)" * loses(*bundle.training.test_mae[at])
-                for bundle in bundles
-            ),
-        ]
-        for at, output in enumerate(bundles[0].forecaster.value_outputs)
+def held_out(bundles: Sequence[Bundle]) -> list[Table]:
+    scored = [
+        (each, dict(zip(each.forecaster.value_outputs, each.training.test_mae, strict=True)))
+        for each in bundles
+        if each.training.test_mae
     ]
-    headers = ["channel", "ahead", "persistence", *(bundle.training.model for bundle in bundles)]
-    return Table("Mean absolute error on the clean test block", headers, rows)
+    return _by_horizon(scored, "clean")
 
 
-def accuracy(report: Report, *, retrained: bool = False) -> list[Table]:
+def summary(report: Report) -> list[Table]:
+    plainest = report.plainest
+    scenarios = ", ".join(dict.fromkeys(each.scenario for each in plainest))
+    faults = [
+        {"model": model} | {each.scenario: number(_share_of_persistence(each), ".0%") for each in group}
+        for model, group in report.models.items()
+        if len(report.by_scenario) > 1
+    ]
+    return [
+        *_by_horizon([(each.bundle, each.errors) for each in plainest], scenarios),
+        *table_of("In each scenario, the error as a share of persistence's, over all forecasts", faults),
+    ]
+
+
+def _share_of_persistence(each: Measurement) -> float | None:
+    shares = [(score.mae or 0) / score.persistence_mae for score in each.scores if score.persistence_mae]
+    return float(np.mean(shares)) if shares else None
+
+
+def _by_horizon(scored: Sequence[tuple[Bundle, Errors]], scenario: str) -> list[Table]:
+    """The farthest horizon comes first, and so do the channels that reach it."""
+    horizons = sorted({output.horizon for _, errors in scored for output in errors}, reverse=True)
+    rows: dict[tuple[str, str], dict[str, str]] = {}
+    for bundle, errors in scored:
+        model, channels = bundle.training.model, list(bundle.forecaster.front_end.channels)
+        blank = {ahead(bundle, horizon): "" for horizon in horizons}
+        for output in sorted(errors, key=lambda each: (-each.horizon, channels.index(each.channel.name))):
+            row = rows.setdefault(
+                (model, heading(output)), {"model": model, "forecast": heading(output)} | blank
+            )
+            row[ahead(bundle, output.horizon)] = "{} ({})".format(*map(figure, errors[output]))
+    title = f"Mean absolute error on the test block ({scenario}), with persistence's in brackets"
+    return table_of(title, list(rows.values()), labels=2)
+
+
+def offered(bundle: Bundle) -> str:
+    """For a model that no log has scored."""
+    model = bundle.forecaster
+    kinds = {output.kind for output in model.outputs}
+    extras = {LOW: "the low", HIGH: "the high", FROST: "the chance of frost", RAIN: "the chance of rain"}
+    extras[HOUR] = "the temperature for each of the next 24 hours"
+    return (
+        f"{bundle.training.model} reads {', '.join(each.name for each in model.front_end.inputs)} every "
+        f"{ahead(bundle, 1)}, and looks {', '.join(ahead(bundle, each) for each in model.horizons)} ahead.\n"
+        f"It also gives {', '.join(text for kind, text in extras.items() if kind in kinds)}.\n"
+        "It is warming up for the first day after power-on. Once you have a log, `fieldcast hil` scores it."
+    )
+
+
+def accuracy(report: Report) -> list[Table]:
     """A table for each horizon, with persistence above the models in each scenario."""
-    first = report.measurements[0].bundle.forecaster
+    outputs = [output for each in report.plainest for output in each.errors]
     tables = []
-    for horizon in first.horizons:
-        columns = [at for at, output in enumerate(first.value_outputs) if output.horizon == horizon]
+    for horizon in sorted({output.horizon for output in outputs}, reverse=True):
+        columns = list(dict.fromkeys(heading(output) for output in outputs if output.horizon == horizon))
         rows = []
         for group in report.by_scenario:
-            errors = (figure(group[0].scores[at].persistence_mae) for at in columns)
-            rows.append([group[0].scenario, "persistence", *errors])
+            figures: dict[str, dict[str, float | None]] = {"persistence": {}}
             for each in group:
-                rows.append(["", each.model, *(figure(each.scores[at].mae) for at in columns)])
-                if retrained and each.retrained and each.scenario != each.bundle.training.trained_on:
-                    errors = (figure(each.retrained[at].mae) for at in columns)
-                    rows.append(["", f"{each.model}, trained on it", *errors])
+                own = {heading(key): pair for key, pair in each.errors.items() if key.horizon == horizon}
+                figures["persistence"] |= {name: pair[1] for name, pair in own.items()}
+                figures[each.model] = {name: pair[0] for name, pair in own.items()}
+                if each.retrained and each.scenario != each.bundle.training.trained_on:
+                    pairs = zip(each.bundle.forecaster.value_outputs, each.retrained, strict=True)
+                    figures[f"{each.model}, trained on it"] = {
+                        heading(output): score.mae for output, score in pairs if output.horizon == horizon
+                    }
+            rows += [
+                ["" if at else group[0].scenario, name, *(figure(errors.get(each)) for each in columns)]
+                for at, (name, errors) in enumerate(figures.items())
+                if errors
+            ]
         title = f"Mean absolute error, {ahead(report.measurements[0].bundle, horizon)} ahead"
-        headers = ["scenario", "model", *(label(first.value_outputs[at].channel) for at in columns)]
-        tables.append(Table(title, headers, rows, labels=2))
+        tables.append(Table(title, ["scenario", "model", *columns], rows, labels=2))
     return tables
 
 

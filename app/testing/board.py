@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Unpack
 
 from fieldcast.bench import replay_bundle
 from fieldcast.forecaster.errors import InputError
+from fieldcast.pipeline.measurement import subject_of
 from fieldcast.pipeline.progress import no_bar
 from fieldcast.pipeline.settings.table import gather
 from fieldcast.pipeline.sources import BundleSource, Data, as_bundle
+from fieldcast.pipeline.trainer import parse_horizon
 from fieldcast.report.records import Report
 
 if TYPE_CHECKING:
@@ -24,6 +26,12 @@ class Replayed:
     """Each assertion covers every scenario and horizon of the replay."""
 
     report: Report
+    horizon: int | None = None  # in readings
+
+    def at(self, horizon: str | int) -> "Replayed":
+        """The same, with its errors narrowed to one horizon: readings ahead, or a duration."""
+        cadence_s = self.report.measurements[0].bundle.forecaster.front_end.cadence_s
+        return replace(self, horizon=parse_horizon(str(horizon), cadence_s))
 
     def assert_latency(self, limit: str | int) -> None:
         self._assert_budget(max_latency=limit)
@@ -49,12 +57,24 @@ class Replayed:
         )
 
     def _errors(self, channels: tuple[str, ...]) -> Iterator[tuple[str, str, float | None, float | None]]:
-        for result in self.report.results:
-            if not channels or not set(channels) <= set(result["mae"]):
-                raise InputError(f"Name one or more of the channels {', '.join(result['mae'])}.")
-            for channel in channels:
-                where = f"{channel} ({result['scenario']}, {result['horizon_s']} s ahead)"
-                yield channel, where, result["mae"][channel], result["persistence_mae"][channel]
+        found = [
+            (
+                subject_of(output),
+                each.scenario,
+                output.seconds(each.bundle.forecaster.front_end.cadence_s),
+                pair,
+            )
+            for each in self.report.measurements
+            for output, pair in each.errors.items()
+            if self.horizon in (None, output.horizon)
+        ]
+        if not (given := dict.fromkeys(name for name, *_ in found)):
+            raise InputError(f"The model forecasts nothing {self.horizon} readings ahead.")
+        if not channels or not set(channels) <= set(given):
+            raise InputError(f"Name one or more of the channels {', '.join(given)}.")
+        for name, scenario, seconds, (mae, persistence) in found:
+            if name in channels:
+                yield name, f"{name} ({scenario}, {seconds} s ahead)", mae, persistence
 
     def _assert_budget(self, **limit: str | int) -> None:
         if None in limit.values():

@@ -6,7 +6,7 @@
 
 #define PROTOCOL_VERSION 1
 
-enum { HELLO = 0x01, START = 0x02, STEP = 0x03, REPLY = 0x80, READY = 0xF0, FAULT = 0xF1 };
+enum { HELLO = 0x01, START = 0x02, STEP = 0x03, STEP_ONLY = 0x04, REPLY = 0x80, READY = 0xF0, FAULT = 0xF1 };
 enum { BAD_REQUEST = 1, NOT_STARTED = 2, OUT_OF_ORDER = 3, STACK_OVERFLOW = 4 };
 
 typedef struct {
@@ -71,7 +71,8 @@ static void send_identity(uint8_t kind, uint8_t sequence) {
 }
 
 static void send_answers(void) {
-    uint16_t crc = hil_frame_write(hil_frame_open(STEP | REPLY, last_sequence), &meters, sizeof meters);
+    uint16_t crc = hil_frame_write(hil_frame_open((uint8_t)(request.kind | REPLY), last_sequence), &meters,
+                                   sizeof meters);
     for (const answer *next = answers; next != answers + answered; next++) {
         crc = hil_frame_write(crc, &next->count, sizeof next->count);
         crc = hil_frame_write(crc, next->forecast.value, sizeof next->forecast.value);
@@ -123,7 +124,10 @@ static void run_batch(uint8_t count) {
         answers[index].count = hil_port_count();
     }
     meters.step_stack = (uint16_t)(call_top - hil_stack_low_water());
-    time_model();
+    meters.model_count = meters.model_stack = 0;
+    if (request.kind == STEP) {
+        time_model();
+    }
     halt_on_overflow();
     answered = count;
 }
@@ -163,6 +167,7 @@ static void handle(uint16_t payload_bytes) {
         send(START | REPLY, request.sequence, &request, 0);
         break;
     case STEP:
+    case STEP_ONLY:
         handle_step(payload_bytes);
         break;
     default:

@@ -112,17 +112,26 @@ def _learn(learner: Learner, design: FeatureTable, fit: Fit) -> Contender:
 def _train(job: Job, design: FeatureTable, fit: Fit) -> Contender:
     """Our forecasters predict channels, and the other targets are worked out from those."""
     needs_step_before = "turbulence" in design.targets and fit.horizon > 1
-    job = replace(job, horizons=(fit.horizon - 1, fit.horizon) if needs_step_before else (fit.horizon,))
+    horizons = (fit.horizon - 1, fit.horizon) if needs_step_before else (fit.horizon,)
+    job = replace(job, horizons=horizons, default_horizons=False)
     folds.latest_readings(design, SCENARIOS["clean"], fit.seed)  # loads the compiled cleaning, unmetered
     bundle, train_s, memory = metered(lambda: fit_bundle(job, fit.model))
-    model, dataset, rows = bundle.forecaster, design.dataset, design.dataset.blocks.replayed
+    model, notes = bundle.forecaster, bundle.training.notes
+    dataset = design.dataset.read_by(model)
+    rows, shared = dataset.blocks.replayed_by(model), dataset.blocks.replayed
+    if lacking := [name for name in design.front_end.channels if name not in model.front_end.channels]:
+        notes += (f"It does not forecast {', '.join(lacking)}; the latest reading is scored in its place.",)
 
     def forecast(scenario: Scenario) -> dict[str, np.ndarray]:
-        answers = model.forecast(dataset.times[rows], dataset.readings(scenario, fit.seed)[rows]).values
-        ahead: dict[int, dict[str, np.ndarray]] = {0: folds.latest_readings(design, scenario, fit.seed)}
+        inputs = [channel.name for channel in design.front_end.inputs]
+        columns = [inputs.index(channel.name) for channel in model.front_end.inputs]
+        readings = design.dataset.readings(scenario, fit.seed)[rows][:, columns]
+        answers = model.forecast(dataset.times[rows], readings).values[shared.start - shared.stop :]
+        latest = folds.latest_readings(design, scenario, fit.seed)
+        ahead = {horizon: dict(latest) for horizon in (0, *horizons)}
         for output, counts in zip(model.value_outputs, answers.T, strict=False):
-            ahead.setdefault(output.horizon, {})[output.channel.name] = output.to_values(counts)
+            ahead[output.horizon][output.channel.name] = output.to_values(counts)
         return folds.targets_from(design, ahead[fit.horizon], ahead.get(fit.horizon - 1, {}))
 
     predict_us = latency_us(lambda: model.integer_graph.evaluate(bundle.probe[:1]))
-    return Contender(bundle, forecast, train_s, memory, predict_us, bundle.training.notes)
+    return Contender(bundle, forecast, train_s, memory, predict_us, notes)

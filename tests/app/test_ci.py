@@ -116,7 +116,8 @@ def test_a_board_that_dies_keeps_its_finished_replays(cli, short_log, during_sec
     ]
 
 
-def test_ctrl_c_keeps_the_finished_replays_and_ends_the_emulator(hil, during_second_replay):
+def test_ctrl_c_keeps_the_finished_replays_and_ends_the_emulator(hil, during_second_replay, monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 1)
     others, running = emulators(), []
 
     def press():

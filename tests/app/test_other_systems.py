@@ -27,7 +27,7 @@ from fieldcast.cli import main
 
 for command in (
     "inspect log.csv --plot",
-    "train --config out/fieldcast.toml --model auto --model ridge --channel temperature",
+    "train --config out/fieldcast.toml --model auto --model ridge --channel temperature --horizon 1",
     "export out/auto.fieldcast",
     "export out/ridge.fieldcast",
     "predict out/auto.fieldcast log.csv",

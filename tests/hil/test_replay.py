@@ -30,6 +30,7 @@ def test_each_replay_starts_afresh_and_answers_every_reading(board, probe_firmwa
             replay = check_replay(device, steps, progress=advances.append)
             assert sum(advances) == len(replay.step_counts) == steps
             assert len(replay.model_counts) == len(replay.model_steps) >= min(steps, 256)
+            assert len(replay.model_steps) < 512 and np.diff(replay.model_steps).max(initial=0) < 100
 
 
 def test_the_widest_interface_fits_both_boards(board, probe_firmware, check_replay):

@@ -14,6 +14,7 @@ from fieldcast.hil.paths import FIRMWARE_SOURCES
 
 READING = struct.Struct("<I8H")
 MISBEHAVING = range(0xFFFFFF01, 0xFFFFFF04)  # the probe's special times
+STEPS = (FrameKind.STEP, FrameKind.STEP_ONLY)
 
 
 class Specification:
@@ -32,7 +33,7 @@ class Specification:
         if kind == FrameKind.START:
             self.last, self.answers, self.steps, self.sums = sequence, None, 0, [0] * 8
             return Frame(kind | REPLY, sequence)
-        if kind != FrameKind.STEP or not payload or len(payload) % READING.size:
+        if kind not in STEPS or not payload or len(payload) % READING.size:
             return fault(Fault.BAD_REQUEST)
         if self.last is None:
             return fault(Fault.NOT_STARTED)
@@ -71,9 +72,9 @@ def test_every_request_gets_the_specified_reply_and_damage_gets_none(batch, prob
 
     stream, expected = bytearray(), [ready]
     for number in range(4000):
-        kind = rng.choice([FrameKind.HELLO, *[FrameKind.STEP] * 12, *[FrameKind.START] * (number > 100)])
+        kind = rng.choice([FrameKind.HELLO, *STEPS * 6, *[FrameKind.START] * (number > 100)])
         sequence = ((board.last or 0) + rng.choice([0, 1, 1, 1, 2, -1])) % 256
-        readings = rng.choice([0, 1, 1, 1, 2, 3, batch, batch + 1]) * (kind == FrameKind.STEP)
+        readings = rng.choice([0, 1, 1, 1, 2, 3, batch, batch + 1]) * (kind in STEPS)
         body = bytes([kind, sequence]) + rng.randbytes(readings * READING.size)
         if rng.random() < 0.3:  # before the checksum, so that it reaches the handler
             body = mutated(rng, body, FrameKind).ljust(2, b"\0")
@@ -88,4 +89,4 @@ def test_every_request_gets_the_specified_reply_and_damage_gets_none(batch, prob
 
     assert [decode(piece) for piece in serve(stream).split(END) if piece] == expected
     seen = Counter(each.payload[0] if each.kind == FrameKind.FAULT else each.kind for each in expected[1:])
-    assert len(seen) == 6 and min(seen.values()) > 10
+    assert len(seen) == 7 and min(seen.values()) > 10

@@ -1,4 +1,4 @@
-// Lights the LED when frost is likely within the hour, from a TMP36 on A0.
+// Lights the LED when frost is likely within 12 hours, from a TMP36 on A0.
 #include <Arduino.h>
 #include <weather.h>
 
@@ -22,17 +22,17 @@ static void forecast() {
     weather_step(&state, seconds, readings, &out);
 
     // A dead sensor must not pass for a mild night.
-    if (out.status[WEATHER_OUT_FROST_CHANCE_6] == WEATHER_INVALID) {
+    if (out.status[WEATHER_OUT_FROST_CHANCE_72] == WEATHER_INVALID) {
         digitalWrite(LED_BUILTIN, HIGH);
         Serial.println(F("no forecast: check the sensor"));
         return;
     }
-    const int16_t chance = out.value[WEATHER_OUT_FROST_CHANCE_6];
+    const int16_t chance = out.value[WEATHER_OUT_FROST_CHANCE_72];
     digitalWrite(LED_BUILTIN, chance >= ALARM_PERCENT);
-    Serial.print(WEATHER_TEMPERATURE_VALUE(out.value[WEATHER_OUT_TEMPERATURE_6]));
-    Serial.print(F(" C in an hour; chance of frost "));
+    Serial.print(WEATHER_TEMPERATURE_VALUE(out.value[WEATHER_OUT_TEMPERATURE_LOW_72]));
+    Serial.print(F(" C at the lowest in 12 hours; chance of frost "));
     Serial.print(chance);
-    Serial.println('%');
+    Serial.println(out.status[WEATHER_OUT_FROST_CHANCE_72] == WEATHER_WARMING_UP ? F("% (warming up)") : F("%"));
 }
 
 void setup() {

@@ -21,12 +21,12 @@ jobs:
       - name: Build
         run: |
           fieldcast train
-          fieldcast export out/auto.fieldcast --out lib/weather
+          fieldcast export out/starter.fieldcast --out lib/weather
           pio run
       - name: Check the limits
         run: pytest --fieldcast-board uno --junitxml out/pytest.xml
       - name: Compare with the baseline
-        run: fieldcast hil out/auto.fieldcast --baseline baseline.json
+        run: fieldcast hil out/starter.fieldcast --baseline baseline.json
       - name: Show the differences
         if: ${{ !cancelled() && hashFiles('out/diff.md') != '' }}
         run: cat out/diff.md >> "$GITHUB_STEP_SUMMARY"
