@@ -60,7 +60,8 @@ class Hours:
 
 
 def count_hours(times: np.ndarray) -> Hours:
-    elapsed = np.diff(times.astype(np.int64), prepend=times[:1].astype(np.int64)) & TIME_MASK
+    seconds = times.astype(np.int64)
+    elapsed = np.bitwise_and(np.diff(seconds, prepend=seconds[:1]), TIME_MASK)
     most_known = np.select([elapsed >= JUMP_S, elapsed >= FORGOTTEN_S], [DOUBTED_KNOWN, 0], FULLY_KNOWN)
     # After a jump, as when a node without a clock loses power, the likeliest gap is a short one.
     hour, second = np.divmod(np.cumsum(np.where(elapsed >= FORGOTTEN_S, 0, elapsed)), HOUR_S)

@@ -10,7 +10,8 @@ from fieldcast.forecaster.frontend.intmath import saturate
 
 MAX_ACTIVATION, MAX_WEIGHT, MAX_SHIFT = 255, 127, 15
 MAX_WIDTH = 160  # its sums then fit 24 bits, and each stage one table
-_DOUBT = 30
+_DOUBT, _REFIT_DOUBT = 30, 3  # variances, in counts squared
+_CLIPPED = 1.12  # a row's largest weight may be cut by this factor, to give all the others one more bit
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,12 +68,13 @@ class Network:
             return replace(self, weights=tuple(weights), biases=tuple(biases), shifts=tuple(shifts))
 
         for stage, exact in enumerate(self.weights, 1):
-            room = np.log2(MAX_WEIGHT / np.maximum(np.abs(exact).max(axis=1), 1e-9))
             entering = np.clip(so_far().evaluate(sample), 0, MAX_ACTIVATION)
-            shifts.append(np.clip(np.floor(room), 0, MAX_SHIFT).astype(np.uint8))
-            weights.append(_round_in_turn(exact * 2.0 ** shifts[-1][:, None], entering))
-            biases.append(np.zeros(len(exact)))
             wanted = replace(self, weights=self.weights[:stage], biases=self.biases[:stage]).evaluate(sample)
+            aimed = _refitted(exact, entering, wanted)
+            room = np.log2(_CLIPPED * MAX_WEIGHT / np.maximum(np.abs(aimed).max(axis=1), 1e-9))
+            shifts.append(np.clip(np.floor(room), 0, MAX_SHIFT).astype(np.uint8))
+            weights.append(_round_in_turn(aimed * 2.0 ** shifts[-1][:, None], entering))
+            biases.append(np.zeros(len(exact)))
             bias = np.rint((wanted - so_far().evaluate(sample)).mean(axis=0))
             if room.min() < 0 or np.abs(bias).max() > INT16_MAX:
                 raise CheckError("The network's weights are too large for 8 bits.")
@@ -80,12 +82,21 @@ class Network:
         return so_far()
 
 
+def _refitted(weights: np.ndarray, inputs: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Makes up for what the rounding of earlier stages has done to the inputs."""
+    centred = inputs - inputs.mean(axis=0)
+    squares = centred.T @ centred + _REFIT_DOUBT * len(inputs) * np.eye(inputs.shape[1])
+    return weights + np.linalg.solve(squares, centred.T @ (wanted - inputs @ weights.T)).T
+
+
 def _round_in_turn(weights: np.ndarray, inputs: np.ndarray) -> np.ndarray:
     """Inputs move together, so the weights still to be rounded can make up for each one's error."""
+    order = np.argsort(-inputs.var(axis=0), kind="stable")  # those that matter most have the most help
+    weights, inputs = weights[:, order], inputs[:, order]
     # The added variance keeps it from relying on what the sample alone happens to show.
     covariance = np.atleast_2d(np.cov(inputs.T, bias=True)) + _DOUBT * np.eye(inputs.shape[1])
     passed_on = np.linalg.cholesky(np.linalg.inv(covariance)).T
     for at, shares in enumerate(passed_on):
         error = weights[:, at] - np.clip(np.rint(weights[:, at]), -MAX_WEIGHT, MAX_WEIGHT)
         weights = weights - np.outer(error, shares / shares[at])
-    return np.rint(weights).astype(np.int8)
+    return np.rint(weights[:, np.argsort(order)]).astype(np.int8)
