@@ -40,11 +40,20 @@ class _Course:
         self, stages: tuple[np.ndarray, ...], rows: np.ndarray
     ) -> tuple[list[np.ndarray], np.ndarray, float]:
         """What enters each stage, the loss's slope at each result, and the loss."""
-        entering = [self.inputs.take(rows, axis=0)]
-        for stage in stages[:-1]:
-            entering.append((entering[-1] @ stage[:-1] + stage[-1]).clip(0, CEILING))
-        results = entering[-1] @ stages[-1][:-1] + stages[-1][-1]
+        entering, results = _through(stages, self.inputs.take(rows, axis=0))
         return entering, *_slopes(results, rows, self.wanted, self.weights, self.codes, self.shares)
+
+
+def _through(stages: tuple[np.ndarray, ...], inputs: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+    entering = [inputs]
+    for stage in stages[:-1]:
+        entering.append((entering[-1] @ stage[:-1] + stage[-1]).clip(0, CEILING))
+    return entering, entering[-1] @ stages[-1][:-1] + stages[-1][-1]
+
+
+def answers_of(weights: Weights, lessons: Lessons) -> np.ndarray:
+    with threadpool_limits(1):
+        return _through(weights.stages, weights.standardised(lessons.inputs))[1] * weights.units
 
 
 def loss_of(weights: Weights, lessons: Lessons) -> float:

@@ -29,14 +29,14 @@ class Condition:
 
 CONDITIONS = (
     Condition(SCENARIOS["clean"], 1),
-    Condition(SCENARIOS["combined"], 0.25),
-    Condition(SCENARIOS["noise"], 0.05),
-    Condition(SCENARIOS["missing"], 0.04),
-    Condition(Scenario("gaps", bursts=0.1, dead=0.25), 0.04),
-    Condition(Scenario("stuck", stuck=0.25), 0.04),
-    Condition(Scenario("glitches", spikes=0.01, wander=0.03), 0.02),
-    Condition(SCENARIOS["clean"], 0.1, "start"),
-    Condition(SCENARIOS["clean"], 0.02, "outage"),
+    Condition(SCENARIOS["combined"], 0.16),
+    Condition(SCENARIOS["noise"], 0.02),
+    Condition(SCENARIOS["missing"], 0.02),
+    Condition(Scenario("gaps", bursts=0.1, dead=0.25), 0.02),
+    Condition(Scenario("stuck", stuck=0.25), 0.02),
+    Condition(Scenario("glitches", spikes=0.01, wander=0.03), 0.01),
+    Condition(SCENARIOS["clean"], 0.06, "start"),
+    Condition(SCENARIOS["clean"], 0.01, "outage"),
     Condition(SCENARIOS["clean"], 0.01, "reset"),
 )
 
