@@ -51,7 +51,8 @@ def test_an_assumed_unit_is_printed_and_kept_in_the_bundle(cli, short_log):
 def test_the_same_readings_saved_another_way_give_the_same_bundle(cli, short_log):
     header, rest = short_log.read_text().split("\n", 1)
     german = f"Wetterstation\n\n{header.replace(',', ';')}\n{rest.replace(',', ';').replace('.', ',')}"
-    Path("german.csv").write_text(german, encoding="utf-8-sig", newline="\r\n")
-    for name, log in (("one", short_log), ("other", "german.csv")):
+    # A bundle records its log's name, so the copy keeps it.
+    Path(short_log.name).write_text(german, encoding="utf-8-sig", newline="\r\n")
+    for name, log in (("one", short_log), ("other", short_log.name)):
         assert cli("train", log, "--model", "ridge", "--out", name)[0] == 0
     assert Path("one/ridge.fieldcast").read_bytes() == Path("other/ridge.fieldcast").read_bytes()
