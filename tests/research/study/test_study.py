@@ -145,8 +145,8 @@ def test_the_layout_reaches_a_published_model_even_in_the_same_folder(station, t
 
 def test_a_board_that_disagrees_fails_the_command(station, tmp_path, monkeypatch, capsys):
     def disagreeing(*arguments, run=runner._run):
-        *cells, cost = run(*arguments)
-        return [*cells, replace(cost, outcome=replace(cost.outcome, mismatches=7))]
+        *cells, (key, cost) = run(*arguments)
+        return [*cells, (key, replace(cost, mismatches=7))]
 
     monkeypatch.setattr(runner, "_run", disagreeing)
     monkeypatch.setattr(figures, "DRAWINGS", {})
