@@ -30,7 +30,7 @@ class Draft:
         return replace(self, features=features, graph=graph, probe=self.probe[:, columns])
 
     def beside(self, other: "Draft", front_end: FrontEnd) -> "Draft":
-        """One model that answers for both. `other` is a single network."""
+        """One model that answers for both. `other` is a single network, and gives what this one does not."""
         assert other.graph.network is not None
         added = [at for at, feature in enumerate(other.features) if feature not in self.features]
         features = (*self.features, *(other.features[at] for at in added))
@@ -41,10 +41,12 @@ class Draft:
         ]
         network = replace(other.graph.network, slots=places[other.graph.network.slots].astype(np.int32))
         slots = np.r_[own.outputs, places[list(other.graph.outputs)]]
-        results = {each.request: each.results for each in self.outputs}
-        results |= {
-            each.request: tuple(len(own.outputs) + at for at in each.results) for each in other.outputs
+        results = {
+            each.request: tuple(len(own.outputs) + at for at in each.results)
+            for each in other.outputs
+            if each.name not in {mine.name for mine in self.outputs}
         }
+        results |= {each.request: each.results for each in self.outputs}
         outputs = arrange(front_end, results)
         order = [at for each in outputs for at in results[each.request]]
         return Draft(

@@ -9,9 +9,12 @@ from support.weather import DAY, HOUR, answers_of, weather
 from fieldcast.forecaster.errors import InputError
 from fieldcast.forecaster.frontend.cleaning import Status
 from fieldcast.forecaster.station_log import StationLog
-from fieldcast.trainer.starter.corpus import corpus_lessons, train_weights
+from fieldcast.trainer.dataset import Blocks, Dataset
+from fieldcast.trainer.starter.corpus import train_weights
 from fieldcast.trainer.starter.descent import loss_of
+from fieldcast.trainer.starter.examples import lessons_of
 from fieldcast.trainer.starter.heads import SENSORS, features_of, heads_of
+from fieldcast.trainer.starter.model import plain_front_end
 from fieldcast.trainer.starter.weights import load_weights, shipped_weights
 
 each_sensor = pytest.mark.parametrize("sensor", SENSORS)
@@ -141,6 +144,7 @@ def test_training_learns_a_corpus_and_gives_the_same_file_again(tmp_path):
     for name in ("first.npz", "second.npz"):
         train_weights(logs, "thermometer", steps=400).save(tmp_path / name)
     assert (tmp_path / "first.npz").read_bytes() == (tmp_path / "second.npz").read_bytes()
-    lessons = corpus_lessons([unseen], "thermometer", 0)
-    untrained = train_weights(logs, "thermometer", steps=0)
+    untrained, rows = train_weights(logs, "thermometer", steps=0), len(unseen.times)
+    dataset = Dataset(unseen, plain_front_end(["temperature"], HOUR), Blocks.of(rows))
+    lessons = lessons_of(dataset, untrained.features, untrained.heads, np.arange(rows), rows, 0)
     assert loss_of(load_weights(tmp_path / "first.npz"), lessons) < 0.5 * loss_of(untrained, lessons)

@@ -4,16 +4,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fieldcast.forecaster.frontend.front_end import DAY_S
-from fieldcast.forecaster.frontend.memory import HOUR_S
+from fieldcast.forecaster.frontend.memory import HOUR_S, HOURS
 from fieldcast.trainer.auto import costs
 from fieldcast.trainer.auto.explorer import search
 from fieldcast.trainer.auto.menu import MINOR_CHANNELS
 from fieldcast.trainer.draft import Draft, Fitted
 from fieldcast.trainer.job import Job
-from fieldcast.trainer.starter.heads import SENSORS
+from fieldcast.trainer.starter.heads import SENSORS, TEMPERATURE
 from fieldcast.trainer.starter.model import day_horizons, network_draft, sensor_for
-from fieldcast.trainer.starter.tuning import tuned
+from fieldcast.trainer.starter.tuning import outdone, tuned
 
+_LOCAL_HOURS = 3
 _FEWEST_DAYS = 90  # of training, to look a day ahead unasked where the starter cannot
 
 
@@ -37,6 +38,10 @@ def plans_for(job: Job) -> Iterator[tuple[Job, Draft | None, str]]:
         least = network_draft(job.starter(sensor), front_end, hourly, job.dataset)
         if not job.with_starter:
             obstacle = "The starter is not used with --backend m2cgen."
+        elif job.with_lstm and not job.default_horizons:
+            obstacle = "With --with-lstm and --horizon, the starter is not used."
+        elif sum(name == TEMPERATURE for name, _ in outdone(job.starter(sensor), job)) > HOURS // 2:
+            obstacle = "The starter knows outdoor weather, and this log's temperature behaves otherwise."
         elif costs.fits(costs.count_parts(front_end, least, day_ahead=True), job.budgets):
             weights, note = tuned(job.starter(sensor), job)
             rest = [
@@ -44,7 +49,17 @@ def plans_for(job: Job) -> Iterator[tuple[Job, Draft | None, str]]:
                 for name, ahead in job.targets
                 if name not in SENSORS[sensor] or ahead not in hourly
             ]
-            yield replace(job, only=tuple(rest)), network_draft(weights, front_end, hourly, job.dataset), note
+            # Beyond a few hours, one season's log would mislead in the others.
+            lost = {each for each in outdone(weights, job) if each[1] <= _LOCAL_HOURS}
+            rest += [
+                (name, ahead)
+                for ahead in hourly
+                for name in SENSORS[sensor]
+                if (name, round(ahead * cadence_s / HOUR_S)) in lost
+            ]
+            ahead_of = tuple(sorted({ahead for _, ahead in rest})) or job.horizons
+            local = replace(job, horizons=ahead_of, only=tuple(rest))
+            yield local, network_draft(weights, front_end, hourly, job.dataset), note
     elif not job.default_horizons or len(horizons) == 1:
         obstacle = ""
     elif (training.stop - training.start) * cadence_s < _FEWEST_DAYS * DAY_S:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fieldcast.forecaster.errors import InputError
 from fieldcast.forecaster.outputs import LEVELS
 from fieldcast.forecaster.station_log import StationLog
 from fieldcast.trainer.dataset import Blocks, Dataset
@@ -23,6 +24,8 @@ _WARPED_COPIES, _WARP_ROWS = 2, 4000
 
 def train_weights(logs: Sequence[StationLog], sensor: str, steps: int = STEPS, seed: int = 0) -> Weights:
     """A wide network learns the weather, and the small one its answers, which are free of chance."""
+    if not any("rain_rate" in log.values for log in logs):
+        raise InputError("No station of the corpus has a rain gauge, so it cannot teach the chance of rain.")
     channels, random = SENSORS[sensor], np.random.default_rng(seed)
     features, heads = features_of(channels), heads_of(channels)
     lessons = Lessons.joined(
@@ -47,7 +50,7 @@ def train_weights(logs: Sequence[StationLog], sensor: str, steps: int = STEPS, s
     # Spreads bound the pupil's own errors, and the few gauges are too easily learned by heart.
     taught = [at for at, head in enumerate(heads) if head.kind in LEVELS]
     for rows in np.array_split(np.arange(len(lessons.rows)), 32):
-        lessons.wanted[np.ix_(rows, taught)] = answers_of(teacher, lessons.where(rows))[:, taught]
+        lessons.wanted[rows[:, None], taught] = answers_of(teacher, lessons.where(rows))[:, taught]
     return descend(pupil, lessons, steps, RATE, DECAY, seed)
 
 

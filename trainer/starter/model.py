@@ -128,6 +128,8 @@ def network_draft(weights: Weights, front_end: FrontEnd, horizons: Sequence[int]
     rows = probe_rows(np.arange(typical.blocks.training.start, typical.blocks.training.stop))
     probe = evaluate_features(typical.front_end, features, typical.undegraded)[rows]
     errors = np.append((mixing @ weights.units)[np.array(slots) - len(features)], 1)
+    spreads = [at for at, each in enumerate(asked) if each[0] == SPREAD]
+    errors[spreads] = np.abs(graph.evaluate(probe)).mean(axis=0)[spreads]  # as in the search, its own size
     return Draft(features, outputs, graph, probe, errors)
 
 

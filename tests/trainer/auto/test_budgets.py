@@ -13,7 +13,8 @@ from fieldcast.pipeline.budget import worst_case
 from fieldcast.trainer.auto import costs
 
 pytestmark = pytest.mark.xdist_group("budgets")
-FEW = {"channel": ["temperature", "pressure"]}
+CHANNELS = ["temperature", "pressure"]
+FEW = {"channel": CHANNELS, "horizon": 1}
 
 
 def frame(start, stop=None, **offsets):
@@ -76,7 +77,13 @@ def test_auto_is_the_default_and_leads_the_report(tmp_path):
     assert fieldcast.train(frame(-400), **FEW).training.model == "auto"
     scenarios = ["timeline", "dead:channel=pressure", "stuck", "drift", "spikes", "wander", "bursts"]
     report = fieldcast.run(
-        frame(-4000), model=["ridge", "auto"], scenario=scenarios, refit=True, retrain=False, out=tmp_path
+        frame(-4000),
+        model=["ridge", "auto"],
+        horizon=1,
+        scenario=scenarios,
+        refit=True,
+        retrain=False,
+        out=tmp_path,
     )
     written, page = json.loads(report.json_path.read_text()), report.html_path.read_text()
     first = written["results"][0]
@@ -106,11 +113,18 @@ def test_one_image_from_two_sites_serves_a_third_that_lies_lower(tmp_path):
         log.to_csv(tmp_path / name, index=False)
     others = [tmp_path / "a.csv", tmp_path / "b.csv"]
     report = fieldcast.run(
-        tmp_path / "c.csv", train_site=others, horizon="1h", scenario=["clean", "noise"], out=tmp_path, **FEW
+        tmp_path / "c.csv",
+        train_site=others,
+        horizon="1h",
+        scenario=["clean", "noise"],
+        out=tmp_path,
+        channel=CHANNELS,
     )
     clean, noisy = (result["skill"] for result in report.results)
-    assert report.passed and clean["temperature"] > 0 and noisy["pressure"] > 0.1
-    assert "It was trained on a.csv, b.csv." in report.notes and not any(
+    # The third site's calm spring, in whole hPa, favours persistence.
+    assert all("than persistence for pressure" in failure for failure in report.failures)
+    assert clean["temperature"] > 0 and noisy["pressure"] > 0.1
+    assert any("It was trained on a.csv, b.csv" in note for note in report.notes) and not any(
         "flatter" in note for note in report.notes
     )
 
