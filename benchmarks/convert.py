@@ -1,117 +1,194 @@
-"""`convert` beside m2cgen and emlearn on the Mega, on scikit-learn's and statsmodels' datasets."""
+"""The whole call of a converted model beside m2cgen's and emlearn's.
 
+python -m benchmarks.convert [--dataset NAME]... [--model NAME]... [--inputs KIND]... [--board NAME]...
+"""
+
+import argparse
+import sys
 import tempfile
 import warnings
-from collections.abc import Iterator
-from contextlib import chdir
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from itertools import product
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
-import emlearn
-import m2cgen
 import numpy as np
-from sklearn import datasets, ensemble, linear_model, neural_network, tree
-from sklearn.base import clone
 from sklearn.model_selection import train_test_split
-from statsmodels import datasets as statistics
 
-from benchmarks.bare import MEGA, TEMPLATES
+from benchmarks.bare import TEMPLATES
+from benchmarks.calls import Call, CallTimer
+from benchmarks.peers import AGREEMENT, INCLUDE, peers_of
 from benchmarks.targets import Target
-from fieldcast.forecaster.errors import CheckError
-from fieldcast.pages.table import Table
-from fieldcast.pages.terminal import show_table
-from fieldcast.pipeline.converted import MEASURED_ROWS, Cost, convert, cost_of, replay_floats
+from fieldcast.forecaster.errors import CheckError, FieldcastError
+from fieldcast.hil.boards import get_board
+from fieldcast.pipeline.converted import convert
 
-MODELS = {
-    "ridge": linear_model.Ridge(),
-    "tree": tree.DecisionTreeRegressor(max_depth=6, random_state=0),
-    "forest": ensemble.RandomForestRegressor(10, max_depth=6, random_state=0),
-    "extra trees": ensemble.ExtraTreesRegressor(10, max_depth=6, random_state=0),
-    "mlp": neural_network.MLPRegressor(hidden_layer_sizes=(16, 8), max_iter=100, random_state=0),
+CLASSIFIED, REGRESSED = ("iris", "wine", "breast_cancer"), ("diabetes", "fair", "randhie")
+INPUTS, BOARDS = ("float", "int16"), ("mega2560", "cortex-m4")
+ALSO_ON_M4 = ("wine", "diabetes")
+TIMED_ROWS, MOST_ROWS, COUNTS_PER_DEVIATION = 36, 2000, 200
+_FOREST = {"n_estimators": 10, "max_depth": 6, "random_state": 0}
+_BOOSTING = {"n_estimators": 20, "max_depth": 3, "learning_rate": 0.3, "n_jobs": 1, "random_state": 0}
+MODELS: dict[str, tuple[str, dict[str, Any]]] = {
+    "linear": ("sklearn.linear_model:{linear}", {}),
+    "bayes": ("sklearn.naive_bayes:GaussianNB", {}),
+    "mlp": ("sklearn.neural_network:MLP{kind}", {"hidden_layer_sizes": (16, 8), "random_state": 0}),
+    "tree": ("sklearn.tree:DecisionTree{kind}", {"max_depth": 6, "random_state": 0}),
+    "forest": ("sklearn.ensemble:RandomForest{kind}", _FOREST),
+    "extra-trees": ("sklearn.ensemble:ExtraTrees{kind}", _FOREST),
+    # m2cgen reads these two from the settings, and fails on their defaults.
+    "xgboost": ("xgboost:XGB{kind}", _BOOSTING | {"base_score": 0.5, "num_parallel_tree": 1}),
+    "lightgbm": ("lightgbm:LGBM{kind}", _BOOSTING | {"verbose": -1}),
 }
 
 
-def _datasets() -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-    yield "diabetes", *datasets.load_diabetes(return_X_y=True)
-    for name in ("fair", "randhie"):
-        loaded = getattr(statistics, name).load_pandas()
-        yield name, loaded.exog.to_numpy(float), loaded.endog.to_numpy(float)
+@dataclass(frozen=True)
+class Case:
+    title: str
+    model: Any
+    train: np.ndarray
+    test: np.ndarray  # float32 or int16, as the device gets them
+
+    @property
+    def classes(self) -> int:
+        return len(getattr(self.model, "classes_", ()))
+
+    @property
+    def suffix(self) -> str:
+        return "_int16" if self.test.dtype == np.int16 else ""
+
+    def is_answered(self, call: str, measured: Call) -> bool:
+        """Whether the board gave the estimator's answers, within the bounds that `convert` promises."""
+        rows = self.test[:TIMED_ROWS].astype(float)
+        if call == "classify":
+            return bool(np.mean(measured.returned == self.model.predict(rows)) >= AGREEMENT)
+        if self.classes:
+            error = np.abs(measured.outputs[:, : self.classes] - self.model.predict_proba(rows)).max()
+        else:
+            expected = self.model.predict(rows)
+            error = np.sqrt(np.mean((measured.outputs[:, 0] - expected) ** 2)) / expected.std()
+        return bool(measured.returned.all() and error <= 0.03)
 
 
-def _peers(name: str, model: Any) -> Iterator[tuple[str, dict[str, str]]]:
-    if name != "mlp":
-        yield "m2cgen", {"source": m2cgen.export_to_c(model), "slot_type": "double", "call": "score(%s)"}
-    if name == "mlp":
-        # emlearn leaves its build files in the working folder.
-        with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
-            source = emlearn.convert(model, method="loadable", return_type="regressor").save(name="peer")
-        yield "emlearn", {"source": source, "slot_type": "float", "call": "peer_regress1(%s, MODEL_FEATURES)"}
-    elif name != "ridge":
-        for method in ("inline", "loadable"):
-            source = emlearn.convert(model, method=method).save(name="peer")
-            yield (
-                f"emlearn {method}",
-                {"source": source, "slot_type": "int16_t", "call": "peer_predict(%s, MODEL_FEATURES)"},
+def _table(dataset: str) -> tuple[np.ndarray, np.ndarray]:
+    if dataset in ("fair", "randhie"):
+        loaded = resolve_name(f"statsmodels.datasets.{dataset}:load_pandas")()
+        features, wanted = loaded.exog.to_numpy(float), loaded.endog.to_numpy(float)
+    else:
+        features, wanted = resolve_name(f"sklearn.datasets:load_{dataset}")(return_X_y=True)
+    kept = slice(None, None, len(wanted) // MOST_ROWS + 1)
+    wanted = wanted if dataset in CLASSIFIED else (wanted - wanted.mean()) / wanted.std()
+    return ((features - features.mean(axis=0)) / features.std(axis=0))[kept], wanted[kept]
+
+
+def _case(dataset: str, name: str, inputs: str) -> Case:
+    features, wanted = _table(dataset)
+    # emlearn truncates its integer thresholds, so it is right only on even numbers.
+    whole = 2 * np.rint(COUNTS_PER_DEVIATION / 2 * features).astype(np.int16)
+    rows = whole if inputs == "int16" else features.astype(np.float32)
+    train, test, wanted, _ = train_test_split(rows, wanted, random_state=0)
+    kind, linear = ("Classifier", "LogisticRegression") if dataset in CLASSIFIED else ("Regressor", "Ridge")
+    path, settings = MODELS[name]
+    model = resolve_name(path.format(kind=kind, linear=linear))(**settings)
+    # Neither peer takes a scaler, so it is folded into the first weights.
+    scale = COUNTS_PER_DEVIATION if inputs == "int16" and name in ("linear", "mlp") else 1
+    with warnings.catch_warnings(action="ignore"):
+        model.fit(train.astype(float) / scale, wanted)
+    if scale != 1:
+        (model.coef_ if name == "linear" else model.coefs_[0])[...] /= scale
+    return Case(f"{dataset} {name} {inputs}", model, train, test)
+
+
+def _ours(case: Case, calls: list[str], timer: CallTimer, folder: Path) -> list[list[Call]]:
+    """In the layouts speed and size."""
+    converted, measured = convert(case.model, case.train), {}
+    texts = []
+    for layout in ("speed", "size"):
+        sources = converted.save(folder / layout, layout=layout) / "src"
+        texts.append("".join(path.read_text() for path in sorted(sources.iterdir())))
+        if texts[-1] not in measured:
+            entries = [call + case.suffix for call in calls]
+            measured[texts[-1]] = timer.measure(sources, entries, case.test[:TIMED_ROWS])
+            if not all(map(case.is_answered, calls, measured[texts[-1]])):
+                raise CheckError(f"In the layout {layout}, the C does not give the estimator's answers.")
+    return [measured[text] for text in texts]
+
+
+def _theirs(case: Case, timer: CallTimer, folder: Path) -> Iterator[tuple[str, str, Call]]:
+    shape = {"features": case.test.shape[1], "outputs": case.classes or 1, "suffix": case.suffix}
+    for peer in peers_of(case.model, case.test):
+        given = "int16_t" if case.suffix else "float"
+        source = TEMPLATES.get_template("peer.c.j2").render(given=given, **shape, **asdict(peer))
+        (folder / "peer.c").write_text(source)
+        calls = [call for call in ("classify", "predict") if getattr(peer, call)]
+        try:
+            results = timer.measure(
+                folder, [at + case.suffix for at in calls], case.test[:TIMED_ROWS], INCLUDE
             )
+        except CheckError as error:
+            print(f"  {case.title}: {peer.name} does not run. {error}")
+            continue
+        for call, measured in zip(calls, results, strict=True):
+            if case.is_answered(call, measured):
+                yield call, peer.name, measured
+            else:
+                print(f"  {case.title}: {peer.name} gives other answers in {call}, and is left out.")
 
 
-def _measure_peer(rows: np.ndarray, **values: str) -> Cost | None:
-    sources = {
-        f"src/model.{end}": TEMPLATES.get_template(f"peer.{end}.j2").render(features=rows.shape[1], **values)
-        for end in "hc"
-    }
-    sources |= {
-        f"src/{header.name}": header.read_text() for header in Path(emlearn.includedir).glob("eml_*.h")
-    }
-    try:
-        return cost_of(*replay_floats(sources, "model", MEGA, rows))
-    except CheckError:  # emlearn's tables can exceed the RAM
-        return None
+def _compare(case: Case, timer: CallTimer) -> Iterator[Target]:
+    calls = ["classify", "predict"] if case.classes else ["predict"]
+    with tempfile.TemporaryDirectory() as scratch:
+        ours, theirs = _ours(case, calls, timer, Path(scratch)), list(_theirs(case, timer, Path(scratch)))
+    for call, fast, small in zip(calls, *ours, strict=True):
+        title, cells = f"{timer.board.name} {case.title} {call}", []
+        for figure, unit, own in (("count", timer.board.step_unit, fast), ("flash_bytes", "bytes", small)):
+            mine = getattr(own, figure)
+            rivals = [(getattr(measured, figure), name) for made, name, measured in theirs if made == call]
+            if not rivals:
+                cells.append(f"{unit} {mine:.0f} (no peer)")
+                continue
+            best, name = min(rivals)
+            cells.append(f"{unit} {mine:.0f} / {best:.0f} = {best / mine:.2f}x ({name})")
+            if timer.board.name == BOARDS[0]:
+                yield Target(f"convert: {title}, {unit}", best / mine, at_least=2)
+        print(f"{title}: {'; '.join(cells)}", flush=True)
+
+
+def compare(
+    datasets: Sequence[str], models: Sequence[str], inputs: Sequence[str], boards: Sequence[str]
+) -> list[Target]:
+    """Prints Fieldcast / the better peer. Without `boards`, the Mega, and for two datasets the Cortex-M4."""
+    targets: list[Target] = []
+    with tempfile.TemporaryDirectory() as scratch:
+        timers = {
+            name: CallTimer(get_board(name), Path(tempfile.mkdtemp(dir=scratch))) for name in boards or BOARDS
+        }
+        for dataset, model, kind in product(datasets, models, inputs):
+            if model == "bayes" and dataset in REGRESSED:
+                continue
+            case = _case(dataset, model, kind)
+            for board in boards or BOARDS[: 1 + (dataset in ALSO_ON_M4)]:
+                try:
+                    targets += _compare(case, timers[board])
+                except FieldcastError as error:
+                    print(f"{board} {case.title}: FAILED. {error}", flush=True)
+                    targets.append(Target(f"convert: {board} {case.title}, works", 0, at_least=1))
+    return targets
 
 
 def benchmark(_: object) -> list[Target]:
-    targets, table = [], []
-    for dataset, features, wanted in _datasets():
-        features, wanted = (
-            (values - values.mean(axis=0)) / values.std(axis=0) for values in (features, wanted)
-        )
-        for name, blank in MODELS.items():
-            # emlearn's trees take int16 and truncate their thresholds: even whole numbers suit them best.
-            inputs = features if name in ("ridge", "mlp") else 2 * np.rint(500 * features)
-            train, test, train_wanted, test_wanted = train_test_split(inputs, wanted, random_state=0)
-            with warnings.catch_warnings(action="ignore"):
-                model = clone(blank).fit(train, train_wanted)
-            ours = convert(model, train)
-            speed, size = (ours.measure(layout=layout) for layout in ("speed", "size"))
-            rows = ours.sample[:: len(ours.sample) // MEASURED_ROWS + 1]
-            peers = [cost for _, values in _peers(name, model) if (cost := _measure_peer(rows, **values))]
-            errors = [np.sqrt(((each.predict(test) - test_wanted) ** 2).mean()) for each in (ours, model)]
-            figures = {
-                figure: (getattr(cost, figure), min(getattr(peer, figure) for peer in peers))
-                for figure, cost in (
-                    ("model_mean", speed),
-                    ("model_flash_bytes", size),
-                    ("step_mean", speed),
-                    ("flash_bytes", size),
-                )
-            }
-            title = f"{dataset}, {name}"
-            table.append(
-                [
-                    title,
-                    *(f"{mine:,.0f} / {best:,.0f}" for mine, best in figures.values()),
-                    f"{errors[0] / errors[1]:.4f}",
-                ]
-            )
-            for figure, what in (("model_mean", "fewer cycles"), ("model_flash_bytes", "less flash")):
-                targets.append(
-                    Target(f"convert: {title}, {what}", figures[figure][1] / figures[figure][0], at_least=2)
-                )
-            targets.append(
-                Target(f"convert: {title}, RMSE over float's", errors[0] / errors[1], at_most=1.01)
-            )
-            if speed.mismatches or size.mismatches:
-                raise SystemExit(f"{title} differs from its reference.")
-    headers = ["", "model cycles", "model flash", "predict cycles", "predict flash", "RMSE ratio"]
-    show_table(Table("Fieldcast / the better peer", headers, table))
-    return targets
+    return compare(CLASSIFIED + REGRESSED, list(MODELS), INPUTS, ())
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.convert")
+    everything = {"dataset": CLASSIFIED + REGRESSED, "model": tuple(MODELS), "inputs": INPUTS}
+    for option, choices in (everything | {"board": BOARDS}).items():
+        parser.add_argument(f"--{option}", action="append", choices=choices)
+    asked = vars(parser.parse_args())
+    datasets, models, inputs = (asked[option] or choices for option, choices in everything.items())
+    met = [target.met for target in compare(datasets, models, inputs, asked["board"] or ())]
+    print(f"{sum(met)} of {len(met)} targets are met.")
+    sys.exit(0 if all(met) else 1)
