@@ -11,6 +11,7 @@ import numpy as np
 from fieldcast.forecaster.bundle import Bundle
 from fieldcast.research.learners.examples import Examples, Learned, Learner
 from fieldcast.research.learners.importance import importance
+from fieldcast.research.learners.own import OwnModel
 from fieldcast.research.learners.registry import PaperModel, get_study_model
 from fieldcast.research.study import folds
 from fieldcast.research.study.design import FeatureTable
@@ -34,6 +35,7 @@ class Fit:
     history: float
     seed: int
     horizon: int
+    own: OwnModel | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +68,8 @@ def score_cell(cell: Cell, fit: Fit, scenario: Scenario, fold: Fold) -> CellResu
 def fitted(fold: Fold, fit: Fit) -> Contender:
     fitted.cache_clear()  # the model before this one may be gigabytes
     trainer, design = folds.prepared(fold, fit.history)
+    if fit.own:
+        return _learn(fit.own.load_learner(), design, fit)
     model = get_study_model(fit.model)
     if model.keras:
         import_module("keras")  # before the meters start

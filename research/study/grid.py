@@ -1,12 +1,13 @@
 """From a study's settings to its cells, in batches that share a fit."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import product
 
 from fieldcast.forecaster.errors import InputError
 from fieldcast.pipeline.settings.table import BUDGET, Settings
+from fieldcast.research.learners.own import OwnModel
 from fieldcast.research.learners.registry import PAPER_MODELS, STUDY_MODELS
 from fieldcast.research.study.cache import key_of
 from fieldcast.research.study.cells import Fit, score_cell
@@ -42,7 +43,11 @@ def parse_condition(text: str) -> Condition:
 
 
 def plan(
-    station: str, folds: list[Fold], conditions: list[Condition], boards: tuple[str, ...]
+    station: str,
+    folds: list[Fold],
+    conditions: list[Condition],
+    boards: tuple[str, ...],
+    own: Mapping[str, OwnModel],
 ) -> Iterator[Batch]:
     """Checks each fold against the settings, so that bad input fails before any work."""
     for number, fold in enumerate(folds):
@@ -54,10 +59,14 @@ def plan(
         for seed, horizon, (training, scored) in product(
             seeds, trainer.job.horizons, _by_training(conditions, settings).items()
         ):
-            for model in sorted(settings.model, key=lambda name: not STUDY_MODELS[name].slow):
-                fit = Fit(model, *training, seed, horizon)
-                searching = None if model in PAPER_MODELS else settings.model_dump(include=_SEARCHING)
-                key = partial(key_of, fold.key, searching, asdict(fit))
+            for model in [*sorted(settings.model, key=lambda name: not STUDY_MODELS[name].slow), *own]:
+                fit = Fit(model, *training, seed, horizon, own.get(model))
+                searching = (
+                    None if model in PAPER_MODELS or fit.own else settings.model_dump(include=_SEARCHING)
+                )
+                key = partial(
+                    key_of, fold.key, searching, asdict(replace(fit, own=None)), fit.own and fit.own.key
+                )
                 steps = []
                 for condition, trained_on in scored:
                     faults, name = condition.faults, condition.name

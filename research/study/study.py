@@ -1,6 +1,8 @@
 """A whole study: from logs and settings to the results of every cell."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from fieldcast.forecaster.errors import CheckError, InputError, MissingToolError
 from fieldcast.forecaster.files.folder import check_writable
@@ -10,6 +12,7 @@ from fieldcast.hil.doctor import require_board
 from fieldcast.pipeline.progress import StartBar
 from fieldcast.pipeline.settings.table import NO_BOARD, Settings
 from fieldcast.pipeline.sources import Data, load_log
+from fieldcast.research.learners.own import OwnModel
 from fieldcast.research.learners.registry import PaperModel, get_study_model
 from fieldcast.research.study.folds import prepared, rolling_folds
 from fieldcast.research.study.grid import parse_condition, plan
@@ -19,9 +22,14 @@ from fieldcast.research.study.runner import Batch, run_batches
 _READING_THE_TABLE = ("tabular:", "boosting:")
 
 
-def run_study(data: Data, settings: Settings, out: Path, bar: StartBar) -> StudyResults:
+def run_study(
+    data: Data, settings: Settings, out: Path, bar: StartBar, estimators: Mapping[str, Any] | None = None
+) -> StudyResults:
+    if not isinstance(estimators, Mapping | None):
+        raise InputError('Give each estimator a name: estimators={"mine": estimator}.')
+    own = {name: OwnModel.of(name, estimator) for name, estimator in (estimators or {}).items()}
     learners = [each.learner for each in map(get_study_model, settings.model) if isinstance(each, PaperModel)]
-    if not any(learner.startswith(_READING_THE_TABLE) for learner in learners):
+    if not own and not any(learner.startswith(_READING_THE_TABLE) for learner in learners):
         settings.refuse(["feature"], "these models have their own features")
     conditions = list(dict.fromkeys(map(parse_condition, settings.scenario)))
     boards, notes = _usable_boards(settings)
@@ -39,7 +47,7 @@ def run_study(data: Data, settings: Settings, out: Path, bar: StartBar) -> Study
     for station, log in stations.items():
         try:
             folds = rolling_folds(log, shared)
-            batches += plan(station, folds, conditions, boards)
+            batches += plan(station, folds, conditions, boards, own)
         except InputError as error:
             raise InputError(f"{station}: {error}") from error
         size = f"{len(folds[-1].log.times):,} readings, one every {log.cadence_s} s, split {settings.split}."
