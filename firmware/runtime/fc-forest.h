@@ -1,0 +1,146 @@
+/* Exact decision trees, without float routines: floats of one sign are in the order of their bits.
+ * The including file defines FC_SUM, the type of a sum of leaves,
+ * and FC_ZEROS, whether any split takes zero for a missing value.
+ */
+#ifndef FC_FOREST_H
+#define FC_FOREST_H
+
+#include <stdbool.h>
+#include <string.h>
+
+#include "fc-flash.h"
+
+#if defined(__AVR__)
+/* Volatile, or the compiler keeps features in registers, which cost more to save than the loads do. */
+typedef volatile uint32_t __attribute__((may_alias)) fc_bits_32;
+typedef volatile int16_t __attribute__((may_alias)) fc_bits_16;
+#define FC_BITS(at) (((const fc_bits_32 *)x)[at])
+#define FC_READING(at) (((const fc_bits_16 *)x)[at])
+#define FC_TOP(at) (((const volatile uint8_t *)x)[4 * (at) + 3])
+#else
+FC_INLINE uint32_t fc_bits(const float *value) {
+    uint32_t bits;
+    memcpy(&bits, value, sizeof bits);
+    return bits;
+}
+#define FC_BITS(at) fc_bits(&x[at])
+#define FC_READING(at) x[at]
+#define FC_TOP(at) (uint8_t)(FC_BITS(at) >> 24)
+#endif
+
+/* Whether x[at], which is no NaN, is at most the float with these bits. */
+#define FC_UP_TO_POSITIVE(at, bits) ((int32_t)FC_BITS(at) <= (int32_t)(bits))
+#define FC_UP_TO_NEGATIVE(at, bits) (FC_BITS(at) >= (bits))
+
+/* True for every NaN, and otherwise only beyond 1e38. */
+#define FC_MAY_BE_NAN(at) ((uint8_t)(FC_TOP(at) | 0x80u) == 0xFFu)
+
+FC_INLINE bool fc_any_nan(const float *x, uint16_t features) {
+    for (; features; features--, x++) {
+        if ((FC_BITS(0) & 0x7FFFFFFFu) > 0x7F800000u) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A tree in a table is its number of splits, then its nodes in preorder. Low bytes come first.
+ *   split: head (4 * feature, + 2 if zero is missing, + 1 if a missing value goes right),
+ *          threshold (an int16_t, or a float's high bytes), number of splits in the left branch
+ *   leaf:  `width` counts
+ * These are the bytes in each. */
+typedef struct {
+    uint8_t head, threshold, count, leaf, width;
+} fc_packing;
+
+FC_INLINE uint16_t fc_next_field(fc_cursor *cursor, uint8_t bytes) {
+    return bytes == 1 ? fc_next_8(cursor) : (uint16_t)fc_next_16(cursor);
+}
+
+FC_INLINE bool fc_int16_t_goes_right(fc_cursor *cursor, const int16_t *x, fc_packing packing) {
+    const uint16_t head = fc_next_field(cursor, packing.head);
+    const int16_t value = x[head / 4], threshold = fc_next_16(cursor);
+    return FC_ZEROS && head & 2 && !value ? head & 1 : value > threshold;
+}
+
+FC_INLINE bool fc_float_goes_right(fc_cursor *cursor, const float *x, fc_packing packing) {
+    const uint16_t head = fc_next_field(cursor, packing.head);
+    const uint32_t bits = FC_BITS(head / 4), size = bits & 0x7FFFFFFFu;
+    uint32_t threshold = 0;
+    for (uint8_t at = (uint8_t)(4 - packing.threshold); at < 4; at++) {
+        threshold = threshold >> 8 | (uint32_t)fc_next_8(cursor) << 24;
+    }
+    if (size > 0x7F800000u || (FC_ZEROS && head & 2 && size <= 0x0554AD2Eu /* 1e-35 */)) {
+        return head & 1;
+    }
+    return threshold >> 31 ? bits<threshold : (int32_t)bits>(int32_t) threshold;
+}
+
+FC_INLINE uint16_t fc_branch_size(uint16_t splits, fc_packing packing) {
+    const unsigned leaf = (unsigned)packing.leaf * packing.width;
+    return (uint16_t)(splits * (leaf + packing.head + packing.threshold + packing.count) + leaf);
+}
+
+/* Adds the leaves that x reaches to the sums. */
+FC_INLINE void fc_add_leaves(fc_address table, uint8_t trees, const void *x, bool floats, fc_packing packing,
+                             FC_SUM *sums) {
+    fc_cursor cursor = fc_open(table);
+    for (;;) {
+        uint16_t splits = fc_next_field(&cursor, packing.count);
+        const fc_cursor end = cursor + fc_branch_size(splits, packing);
+        while (splits) {
+            const bool right = floats ? fc_float_goes_right(&cursor, (const float *)x, packing)
+                                      : fc_int16_t_goes_right(&cursor, (const int16_t *)x, packing);
+            const uint16_t left = fc_next_field(&cursor, packing.count);
+            if (right) {
+                fc_skip(&cursor, fc_branch_size(left, packing));
+            }
+            splits = right ? (uint16_t)(splits - left - 1) : left;
+        }
+        for (uint8_t at = 0; at < packing.width; at++) {
+            sums[at] = (FC_SUM)(sums[at] + fc_next_field(&cursor, packing.leaf));
+        }
+        if (!--trees) {
+            return;
+        }
+        fc_skip(&cursor, (uint16_t)(end - cursor));
+    }
+}
+
+/* Writes digits / 2^exponent, with the sign bit given as 0x80. */
+FC_INLINE void fc_write_16(uint16_t digits, uint8_t sign, int exponent, float *output) {
+    uint8_t biased = 0;
+    if (digits) {
+        for (biased = (uint8_t)(142 - exponent); !(digits & 0x8000u); biased--) {
+            digits = (uint16_t)(2 * digits);
+        }
+    }
+    const uint8_t top = (uint8_t)(biased >> 1 | sign);
+    digits = biased & 1 ? digits : digits & 0x7FFFu;
+#if defined(__AVR__)
+    uint8_t *const bytes = (uint8_t *)output;
+    bytes[0] = 0;
+    bytes[1] = (uint8_t)digits;
+    bytes[2] = (uint8_t)(digits >> 8);
+    bytes[3] = top;
+#else
+    const uint32_t bits = (uint32_t)top << 24 | (uint32_t)digits << 8;
+    memcpy(output, &bits, sizeof bits);
+#endif
+}
+
+/* Writes count / 2^exponent. The count has at most 24 bits. */
+FC_INLINE void fc_write_32(int32_t count, int exponent, float *output) {
+    uint32_t bits = (uint32_t)(count < 0 ? -count : count);
+    if (bits) {
+        uint8_t biased = (uint8_t)(150 - exponent);
+        for (; !(bits & 0x800000u); biased--) {
+            bits *= 2;
+        }
+        const uint8_t top = (uint8_t)(biased >> 1 | (count < 0 ? 0x80 : 0));
+        bits = (biased & 1 ? bits : bits & 0x7FFFFFu) | (uint32_t)top << 24;
+    }
+    memcpy(output, &bits, sizeof bits);
+}
+
+#endif
