@@ -1,5 +1,6 @@
 """The public functions. `settings` are those of the command of the same name; `config` names a TOML file."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -196,10 +197,15 @@ def predict(
     return table
 
 
-def convert(estimator: Any, sample: Any, *, backend: str = "fixed", tolerance: float = 0.03) -> "Converted":
-    """A fitted scikit-learn regressor as C. On `sample`, the two may differ by `tolerance` of its spread."""
+def convert(
+    estimator: Any, sample: Any, *, backend: str = "fixed", tolerance: float = 0.03, trust: Sequence[str] = ()
+) -> "Converted":
+    """A fitted model as C, which may differ from it by `tolerance` on `sample`. Either may be a file."""
     from fieldcast.pipeline import converted
+    from fieldcast.pipeline.own_model.files import load_model, load_sample
 
+    estimator = load_model(Path(estimator), trust) if isinstance(estimator, Place) else estimator
+    sample = load_sample(Path(sample)) if isinstance(sample, Place) else sample
     return converted.convert(estimator, sample, backend=backend, tolerance=tolerance)
 
 
@@ -207,15 +213,20 @@ def study(
     data: Data = None,
     *,
     out: Place = "out/study",
+    estimators: Mapping[str, Any] | None = None,
     config: Place | None = None,
     bar: StartBar = no_bar,
     **settings: "Unpack[keywords.StudyKeywords]",
 ) -> "StudyReport":
-    """Runs a grid of models and faults, or what `out` still lacks of it, and writes the report there."""
+    """Runs a grid of models and faults, or what `out` still lacks of it, and writes the report there.
+
+    `estimators` are your own scikit-learn regressors, by name, to rank beside the models.
+    """
     from fieldcast.research.study.report import write_study_report
     from fieldcast.research.study.study import run_study
 
-    return write_study_report(run_study(data, gather("study", settings, config), Path(out), bar), Path(out))
+    results = run_study(data, gather("study", settings, config), Path(out), bar, estimators)
+    return write_study_report(results, Path(out))
 
 
 def agro(

@@ -13,7 +13,7 @@ from fieldcast.forecaster.ir.graph import Graph
 from fieldcast.hil.boards import get_board
 from fieldcast.hil.build.image import Firmware
 from fieldcast.hil.replay import Replay
-from fieldcast.pipeline.converted import replay_sources
+from fieldcast.pipeline.own_model.costs import replay_sources
 
 MEGA = get_board("mega2560")
 TEMPLATES = jinja2.Environment(

@@ -1,4 +1,4 @@
-"""Writes a plain model as a library, and wraps such a library for the replay app."""
+"""Writes a plain model as a library."""
 
 import re
 import unicodedata
@@ -16,8 +16,6 @@ from fieldcast.forecaster.convertible import Convertible
 from fieldcast.forecaster.frontend.features import Meaning
 from fieldcast.forecaster.plain import FloatModel, PlainModel
 from fieldcast.forecaster.trees import TreeModel
-
-HARNESS = "harness"
 
 
 def plain_sources(
@@ -85,12 +83,4 @@ def _float_sources(model: FloatModel, prefix: str, layout: str, columns: Sequenc
             "plain.c.j2", prefix, program=Program(model.graph, legend), model=model, fills=fills
         ),
         f"src/{prefix}_model.c": floating.model_source(model.graph, prefix, layout, legend),
-    }
-
-
-def harness_sources(model_prefix: str) -> dict[str, str]:
-    """For any library with the interface of plain.h.j2."""
-    return {
-        f"src/{HARNESS}.{end}": render(f"harness.{end}.j2", HARNESS, model_prefix=model_prefix)
-        for end in "hc"
     }

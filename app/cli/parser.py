@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from fieldcast.cli import gateway
+from fieldcast.cli import convert, gateway
 from fieldcast.forecaster.errors import FieldcastError, is_out_of_memory
 from fieldcast.hil.system import require_linux
 from fieldcast.pipeline.settings.table import ACCEPTED, CONFIG_FILE, READING, Settings
@@ -44,6 +44,7 @@ _COMMANDS = {
     "flash": _Command("build it and upload it to a board", ("bundle?",), "out/build"),
     "hil": _Command("replay a log on the emulator or a board, and report", ("bundle", "data"), "out"),
     "predict": _Command("forecast over a log on this computer", ("bundle", "data"), "out"),
+    "convert": _Command("write your own model as a C library, and measure it", out="out/converted"),
     "study": _Command("rank models under faults, with their cost on a board", ("data",), "out/study"),
     "agro": _Command("join rasters to a log; model yield and wind", ("data",), "out/agro"),
     "doctor": _Command("check the compilers and emulators"),
@@ -67,6 +68,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             if given["demo"]:
                 require_linux("run the demo's emulated boards")
             return gateway.main(**given)
+        if command == "convert":
+            return convert.main(**given)
         from fieldcast.cli import commands  # after parsing, so that --help is quick
 
         return getattr(commands, command)(**given)
@@ -130,7 +133,7 @@ def _parser() -> argparse.ArgumentParser:
             )
         for switch, text in command.switches.items():
             sub.add_argument(f"--{switch}", action="store_true", help=text)
-        if name != "doctor":
+        if name not in ("doctor", "convert"):
             sub.add_argument(
                 "--config", metavar="FILE", help=f"a settings file (default: ./{CONFIG_FILE}, if there)"
             )
@@ -138,6 +141,7 @@ def _parser() -> argparse.ArgumentParser:
         for setting in ACCEPTED.get(name, ()):
             flag = "--" + _FLAGS.get(setting, setting).replace("_", "-")
             (reading if setting in READING else sub).add_argument(flag, **_argument(setting))
+    convert.add_arguments(commands.choices["convert"])
     gateway.add_arguments(commands.choices["gateway"])
     return parser
 

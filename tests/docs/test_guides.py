@@ -11,6 +11,7 @@ RESULTS = {
         "out/study/ranking.tex",
         "lib/diabetes/src/diabetes.h",
     ],
+    "convert.md": ["lib/iris/src/iris.h"],
     "ci.md": ["baseline.json", "out/junit.xml", "out/diff.md"],
 }
 
