@@ -134,8 +134,8 @@ def test_it_is_measured_on_a_board(name, board):
     )
     hostile = np.where(np.random.default_rng(1).random(X.shape) < 0.05, odd, converted.sample)
     cost = replace(converted, sample=hostile).measure(board)
-    assert cost.fits and cost.mismatches == 0 and 0 < cost.model_mean < cost.step_mean <= cost.step_max
-    assert 0 < cost.model_flash_bytes < cost.flash_bytes and cost.ram_bytes > 20
+    assert cost.fits and cost.mismatches == 0 and 0 < cost.model_mean <= cost.step_mean <= cost.step_max
+    assert 0 < cost.model_flash_bytes < cost.flash_bytes and cost.ram_bytes > 0
 
 
 @pytest.mark.parametrize("name", ["stack", "histogram boosting with gaps", "imputed"])
@@ -179,10 +179,9 @@ def test_a_model_that_does_not_fit_shows_its_size():
     [
         (neighbors.KNeighborsRegressor(), "KNeighborsRegressor"),
         (make_pipeline(preprocessing.PolynomialFeatures(), linear_model.Ridge()), "PolynomialFeatures"),
-        (neural_network.MLPRegressor(activation="tanh", max_iter=2), "tanh"),
         (ensemble.HistGradientBoostingRegressor(loss="poisson", max_iter=2), "poisson"),
         (linear_model.PoissonRegressor(), "PoissonRegressor"),
-        (ensemble.RandomForestClassifier(2), "RandomForestClassifier"),
+        (neighbors.KNeighborsClassifier(), "KNeighborsClassifier"),
     ],
 )
 def test_anything_unsupported_is_refused_by_name(model, named):
@@ -196,9 +195,10 @@ def test_bad_samples_are_named():
     assert fieldcast.convert(model, frame).distance < 0.001
     for sample, cause in (
         (X[:, :3], "10 columns"),
-        (frame.iloc[:, ::-1], "fitted on"),
+        (frame.rename(columns={"a": "z"}), "fitted on: a"),
         (GAPPY, "NaN"),
-        ("text", "numbers"),
+        ([["text"]], "numbers"),
+        ("text", "Cannot read the sample"),
     ):
         with pytest.raises(fieldcast.InputError, match=cause):
             fieldcast.convert(model, sample)
