@@ -16,8 +16,8 @@ from fieldcast.trainer.starter.model import plain_front_end
 from fieldcast.trainer.starter.weights import Weights, untrained
 
 HIDDEN, TEACHER_HIDDEN = (56, 32), (160, 96)
-STEPS, RATE, DECAY = 100_000, 5e-3, 0.03
-_TEACHER_STEPS, _TEACHER_DECAY = 0.35, 0.05  # the first is a share of the steps
+STEPS, RATE, DECAY = 160_000, 1e-2, 0.012
+_TEACHER_RATE, _TEACHER_DECAY = 5e-3, 0.05
 _MOST_ROWS = 20_000  # of one station, so that the longest logs do not crowd out the other climates
 _WARPED_COPIES, _WARP_ROWS = 2, 4000
 
@@ -46,7 +46,7 @@ def train_weights(logs: Sequence[StationLog], sensor: str, steps: int = STEPS, s
         untrained(features, heads, sample.inputs, sample.wanted, hidden, seed)
         for hidden in (TEACHER_HIDDEN, HIDDEN)
     )
-    teacher = descend(teacher, lessons, round(_TEACHER_STEPS * steps), RATE, _TEACHER_DECAY, seed)
+    teacher = descend(teacher, lessons, steps // 4, _TEACHER_RATE, _TEACHER_DECAY, seed)
     # Spreads bound the pupil's own errors, and the few gauges are too easily learned by heart.
     taught = [at for at, head in enumerate(heads) if head.kind in LEVELS]
     for rows in np.array_split(np.arange(len(lessons.rows)), 32):

@@ -115,9 +115,9 @@ def _truths(dataset: Dataset, truth: dict[str, np.ndarray], heads: Sequence[Head
 
 def _importance(head: Head) -> float:
     if head.hours not in MAIN_HOURS:
-        return 0.2
+        return 0.08
     if head.kind != VALUE:
-        return 2 if (head.kind, head.hours) in ((LOW, 12), (RAIN, 6)) else 0.6
+        return 2 if (head.kind, head.hours) in ((LOW, 12), (RAIN, 6)) else 0.35
     # Where a model removes most of persistence's error, each further share of it counts for more.
     return (1.5 if head.channel == TEMPERATURE else 1) * {1: 1.5, 24: 1}.get(head.hours, 1.8)
 
