@@ -1,4 +1,4 @@
-"""A converted tree model in C. Its trees are tables (`size`) or branches (`speed`), for each type of input."""
+"""A converted tree model in C: tables (`size`) or branches (`speed`), for each type of input."""
 
 import math
 from bisect import bisect_left
@@ -47,6 +47,7 @@ class _Walk:
     branches: list[_Piece] = field(default_factory=list)
     ranks: dict[int, list[str]] = field(default_factory=dict)
     read: list[int] = field(default_factory=list)
+    answers: list[str] = field(default_factory=list)  # of a lone tree: branches that write the outputs
 
 
 def tree_sources(model: TreeModel, prefix: str, layout: str) -> dict[str, str]:
@@ -137,12 +138,21 @@ def _walk(name: str, kind: str, groves: tuple[Grove, ...], model: TreeModel, fas
 
     def test(split: Split) -> str:
         if split.feature in ranked:
-            return f"rank[{list(ranked).index(split.feature)}] <= {bisect_left(ranked[split.feature], split.threshold)}"
+            rank = bisect_left(ranked[split.feature], split.threshold)
+            return f"rank[{list(ranked).index(split.feature)}] <= {rank}"
         return _float_test(split) if floats else f"FC_READING({split.feature}) <= {split.threshold}"
 
     def add(leaf: tuple[float, ...]) -> str:
         return " ".join(f"sum{at} += {count}u;" for at, count in enumerate(leaf) if count)
 
+    def answer(leaf: tuple[float, ...]) -> str:
+        results = enumerate(model.results(np.array([leaf]) + model.offsets)[0])
+        return " ".join(
+            f"fc_write_bits(0x{_bits(value):08X}, &outputs[{at}]); /* {value:.6g} */" for at, value in results
+        )
+
+    if len(trees) == 1 and width == len(model.offsets) and not ranked:
+        walk = replace(walk, answers=list(_branches(trees[0], test, answer)))
     branches = []
     for number, grove in enumerate(groves):
         for run in runs(list(map(_count, grove)), _MAX_FUNCTION_SPLITS, len(grove)):
@@ -169,7 +179,8 @@ def _majority(model: TreeModel, trees: int) -> str:
 
 def _float_test(split: Split) -> str:
     side = "NEGATIVE" if split.threshold < 0 else "POSITIVE"
-    return f"FC_UP_TO_{side}({split.feature}, 0x{_bits(split.threshold):08X}) /* {np.float32(split.threshold)!s} */"
+    value = np.float32(split.threshold)
+    return f"FC_UP_TO_{side}({split.feature}, 0x{_bits(split.threshold):08X}) /* {value!s} */"
 
 
 def _branches(tree: Branch, test: Callable, leaf: Callable, indent: str = "") -> Iterator[str]:

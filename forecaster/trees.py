@@ -58,7 +58,7 @@ def rebuilt(
 
 def summed(groves: tuple[Grove, ...], rows: np.ndarray) -> np.ndarray:
     """Rows x sums: each grove's total of the leaves that the rows reach."""
-    with np.errstate(over="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         columns = rows.astype(np.float32).astype(np.float64).T
     totals = [np.zeros((len(rows), leaves_of(grove[0]).shape[1])) for grove in groves]
     for total, grove in zip(totals, groves, strict=True):
@@ -108,14 +108,13 @@ class TreeModel:
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         """What the C gives; a row that it refuses is NaN."""
-        counts = self._with_first_class(self.counts(rows))
+        return np.where(self._refused(rows)[:, None], np.nan, self.results(self.counts(rows)))
+
+    def results(self, counts: np.ndarray) -> np.ndarray:
         if self.kind == "vote":
-            results = (counts * self.vote_gain >> 16) / 2**SHARE_BITS
-        else:
-            results = counts * 2.0**-self.exponents
-        if self.kind == "logit":
-            results = links.softmax(np.floor(results))
-        return np.where(self._refused(rows)[:, None], np.nan, results)
+            return (self._with_first_class(counts) * self.vote_gain >> 16) / 2**SHARE_BITS
+        scaled = counts * 2.0**-self.exponents
+        return links.softmax(np.floor(scaled)) if self.kind == "logit" else scaled
 
     def classify(self, rows: np.ndarray) -> np.ndarray:
         return np.where(self._refused(rows), -1, links.largest(self._with_first_class(self.counts(rows))))

@@ -57,7 +57,7 @@ FC_INLINE uint16_t fc_next_field(fc_cursor *cursor, uint8_t bytes) {
     return bytes == 1 ? fc_next_8(cursor) : (uint16_t)fc_next_16(cursor);
 }
 
-FC_INLINE bool fc_int16_t_goes_right(fc_cursor *cursor, const int16_t *x, fc_packing packing) {
+FC_INLINE bool fc_integer_goes_right(fc_cursor *cursor, const int16_t *x, fc_packing packing) {
     const uint16_t head = fc_next_field(cursor, packing.head);
     const int16_t value = x[head / 4], threshold = fc_next_16(cursor);
     return FC_ZEROS && head & 2 && !value ? head & 1 : value > threshold;
@@ -81,22 +81,67 @@ FC_INLINE uint16_t fc_branch_size(uint16_t splits, fc_packing packing) {
     return (uint16_t)(splits * (leaf + packing.head + packing.threshold + packing.count) + leaf);
 }
 
+/* Moves from a tree's first node to the leaf that x reaches. */
+FC_INLINE void fc_find_leaf(fc_cursor *cursor, uint16_t splits, const void *x, bool floats,
+                            fc_packing packing) {
+#if defined(FC_AVR) && !FC_ZEROS
+    const int leaf = packing.leaf * packing.width, stride = leaf + 2 + packing.threshold;
+    if (__builtin_constant_p(stride + floats) && packing.head == 1 && packing.count == 1 && stride < 256) {
+        uint8_t left = (uint8_t)splits, below, low, third, top, limit;
+        /* clang-format off */
+        __asm__ volatile(
+            "0: mov %[below], %[left]\n"
+            "1: tst %[below]\n breq 3f\n" FC_READ " r26, Z+\n"
+            ".if %[floats]\n bst r26, 0\n andi r26, 0xFC\n .else\n lsr r26\n .endif\n"
+            "clr r27\n add r26, %A[x]\n adc r27, %B[x]\n ld %[low], X+\n"
+            ".if %[floats]\n"
+            "ld %[left], X+\n ld %[third], X+\n ld %[top], X\n"
+            ".if %[bytes] > 3\n" FC_READ " r0, Z+\n cp r0, %[low]\n .else\n cp r1, %[low]\n .endif\n"
+            ".if %[bytes] > 2\n" FC_READ " r0, Z+\n cpc r0, %[left]\n .else\n cpc r1, %[left]\n .endif\n"
+            FC_READ " r0, Z+\n cpc r0, %[third]\n" FC_READ " %[limit], Z+\n cpc %[limit], %[top]\n"
+            "mov r26, %[left]\n" FC_READ " %[left], Z+\n breq 0b\n"
+            /* Greater bits go right, unless either float is negative. The answer is in bit 7. */
+            "ror r0\n or %[limit], %[top]\n eor %[limit], r0\n"
+            "andi %[top], 0x7F\n subi %[low], 1\n sbci r26, 0\n sbci %[third], 0x80\n sbci %[top], 0x7F\n"
+            "brcs 2f\n bld %[limit], 7\n" /* NaN */
+            "2: sbrs %[limit], 7\n rjmp 0b\n"
+            ".else\n"
+            "ld r26, X\n" FC_READ " r0, Z+\n cp r0, %[low]\n" FC_READ " r0, Z+\n cpc r0, r26\n"
+            FC_READ " %[left], Z+\n brge 0b\n"
+            ".endif\n"
+            /* Past the left branch: a split and a leaf for each of its splits, and one more leaf. */
+            "ldi r26, %[stride]\n mul %[left], r26\n movw r26, r0\n clr r1\n"
+            "subi r26, lo8(-%[leaf])\n sbci r27, hi8(-%[leaf])\n add r30, r26\n adc r31, r27\n"
+            FC_CARRY_INTO_PAGE
+            "sec\n sbc %[below], %[left]\n rjmp 1b\n"
+            "3:"
+            : "+z"(*cursor), [left] "+&r"(left), [below] "=&r"(below), [low] "=&d"(low), [third] "=&d"(third),
+              [top] "=&d"(top), [limit] "=&r"(limit)
+            : [x] "r"(x), [floats] "n"(floats), [bytes] "n"(packing.threshold), [stride] "n"(stride), [leaf] "n"(leaf)
+            : "r26", "r27", "memory");
+        /* clang-format on */
+        return;
+    }
+#endif
+    while (splits) {
+        const bool right = floats ? fc_float_goes_right(cursor, (const float *)x, packing)
+                                  : fc_integer_goes_right(cursor, (const int16_t *)x, packing);
+        const uint16_t left = fc_next_field(cursor, packing.count);
+        if (right) {
+            fc_skip(cursor, fc_branch_size(left, packing));
+        }
+        splits = right ? (uint16_t)(splits - left - 1) : left;
+    }
+}
+
 /* Adds the leaves that x reaches to the sums. */
 FC_INLINE void fc_add_leaves(fc_address table, uint8_t trees, const void *x, bool floats, fc_packing packing,
                              FC_SUM *sums) {
     fc_cursor cursor = fc_open(table);
     for (;;) {
-        uint16_t splits = fc_next_field(&cursor, packing.count);
+        const uint16_t splits = fc_next_field(&cursor, packing.count);
         const fc_cursor end = cursor + fc_branch_size(splits, packing);
-        while (splits) {
-            const bool right = floats ? fc_float_goes_right(&cursor, (const float *)x, packing)
-                                      : fc_int16_t_goes_right(&cursor, (const int16_t *)x, packing);
-            const uint16_t left = fc_next_field(&cursor, packing.count);
-            if (right) {
-                fc_skip(&cursor, fc_branch_size(left, packing));
-            }
-            splits = right ? (uint16_t)(splits - left - 1) : left;
-        }
+        fc_find_leaf(&cursor, splits, x, floats, packing);
         for (uint8_t at = 0; at < packing.width; at++) {
             sums[at] = (FC_SUM)(sums[at] + fc_next_field(&cursor, packing.leaf));
         }
@@ -105,6 +150,10 @@ FC_INLINE void fc_add_leaves(fc_address table, uint8_t trees, const void *x, boo
         }
         fc_skip(&cursor, (uint16_t)(end - cursor));
     }
+}
+
+FC_INLINE void fc_write_bits(uint32_t bits, float *output) {
+    memcpy(output, &bits, sizeof bits);
 }
 
 /* Writes digits / 2^exponent, with the sign bit given as 0x80. */
@@ -124,8 +173,7 @@ FC_INLINE void fc_write_16(uint16_t digits, uint8_t sign, int exponent, float *o
     bytes[2] = (uint8_t)(digits >> 8);
     bytes[3] = top;
 #else
-    const uint32_t bits = (uint32_t)top << 24 | (uint32_t)digits << 8;
-    memcpy(output, &bits, sizeof bits);
+    fc_write_bits((uint32_t)top << 24 | (uint32_t)digits << 8, output);
 #endif
 }
 
@@ -140,7 +188,7 @@ FC_INLINE void fc_write_32(int32_t count, int exponent, float *output) {
         const uint8_t top = (uint8_t)(biased >> 1 | (count < 0 ? 0x80 : 0));
         bits = (biased & 1 ? bits : bits & 0x7FFFFFu) | (uint32_t)top << 24;
     }
-    memcpy(output, &bits, sizeof bits);
+    fc_write_bits(bits, output);
 }
 
 #endif

@@ -1,4 +1,4 @@
-"""Reads the trees of scikit-learn, XGBoost and LightGBM as they stand. Neither of the last two is imported."""
+"""Reads the trees of scikit-learn, XGBoost and LightGBM as they stand, without importing the last two."""
 
 import json
 from collections.abc import Callable

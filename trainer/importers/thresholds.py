@@ -84,8 +84,7 @@ def _limits(
     while (high - low > 1).any():
         middle = (low + high) // 2
         trials[turns, sources[columns]] = _float_at(middle)
-        with np.errstate(over="ignore"):
-            left = ensemble.seen(_transformed(steps, meant(trials)))[turns, columns] <= thresholds
+        left = ensemble.seen(_transformed(steps, meant(trials)))[turns, columns] <= thresholds
         low, high = np.where(left, middle, low), np.where(left, high, middle)
     return _float_at(low).tolist()
 
@@ -95,8 +94,8 @@ def _float_at(places: np.ndarray) -> np.ndarray:
 
 
 def _meaning(sample: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """What the estimator is given for a float32 on the device. Where the user's data has more precision, that
-    is the reading which the float stands for: one in the sample, or else its shortest decimal, such as 10.1."""
+    """What the estimator is given for a float32 on the device. Where the user's data is more precise, it is
+    the reading that the float stands for: one in the sample, or else its shortest decimal, such as 10.1."""
     if np.array_equal(sample, sample.astype(np.float32), equal_nan=True):
         return lambda floats: floats.astype(sample.dtype)
     readings = np.sort(sample, axis=0).T

@@ -6,16 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from fieldcast.forecaster.convertible import MAX_CLASSES, holds_int16
 from fieldcast.forecaster.ir.links import SCORE_UNIT, largest
 from fieldcast.forecaster.trees import Branch, TreeModel, leaves_of, rebuilt, summed
-from fieldcast.trainer.importers.ensembles import Ensemble, read_ensemble
+from fieldcast.trainer.importers.ensembles import Ensemble, read_ensemble, refusal
 from fieldcast.trainer.importers.thresholds import on_raw_features
 
 _BYTE, _WORD, _DIGITS = 2**8 - 1, 2**16 - 1, 2**23  # a count with its offset must be exact in a float
+_MAX_FEATURES = 2**14  # a split's head has 16 bits, and two are flags
 _MAX_EXPONENT, _MAX_SCORE_EXPONENT = 100, 8
 _VALUE_SLACK, _CLASS_SLACK = 1 / 6, 1 / 10  # the shares of the tolerance that rounded leaves may use up
 
 
+@np.errstate(all="ignore")  # the search for thresholds goes to both ends of the floats
 def tree_model(steps: Sequence[Any], estimator: Any, sample: np.ndarray, tolerance: float) -> TreeModel:
     """`sample` is in the user's own precision, which decides the side of a float32 on a threshold."""
     sample = sample if sample.dtype == np.float32 else sample.astype(np.float64)
@@ -24,10 +27,14 @@ def tree_model(steps: Sequence[Any], estimator: Any, sample: np.ndarray, toleran
     classes = (
         () if ensemble.kind == "value" else getattr(estimator, "classes_", range(max(exact.shape[1], 2)))
     )
+    if exact.shape[1] > MAX_CLASSES or sample.shape[1] > _MAX_FEATURES:
+        raise refusal(
+            estimator, f"over {MAX_CLASSES} classes or outputs, or over {_MAX_FEATURES:,} features,"
+        )
     blank = TreeModel(
         features=sample.shape[1],
         classes=tuple(np.asarray(classes).tolist()),
-        integer_inputs=bool((sample == np.clip(np.rint(sample), -(2**15), 2**15 - 1)).all()),
+        integer_inputs=holds_int16(sample),
         refuses_nan=ensemble.refuses_nan,
         kind=ensemble.kind,
         groves=(),
@@ -58,7 +65,8 @@ def _ballots(blank: TreeModel, ensemble: Ensemble) -> Iterator[TreeModel]:
     """Every tree has the same number of counts, and many numbers divide it, so that a tie stays a tie."""
     (trees,) = ensemble.groves
     most = _WORD // len(trees)
-    for ballot in sorted({min(most, 240), most - most % 60 or most}):
+    # A lone tree has no such ties, and a power of two spares it a multiplication.
+    for ballot in (2**7, 2**15) if len(trees) == 1 else sorted({min(most, 240), most - most % 60 or most}):
 
         def shared(leaf: tuple[float, ...], ballot: int = ballot) -> list[int]:
             counts, rest = np.divmod(np.round(np.divide(leaf, sum(leaf)) * ballot, 6), 1)
@@ -78,10 +86,7 @@ def _roundings(blank: TreeModel, ensemble: Ensemble) -> Iterator[TreeModel]:
     base = unit * (np.hstack([sum(own.min(axis=0) for own in grove) for grove in leaves]) + ensemble.baseline)
     rounding = max(map(len, leaves)) / 2
     for leaf_limit, sum_limit in ((_BYTE, _WORD), (_WORD, _WORD), (_WORD, _DIGITS)):
-        with np.errstate(divide="ignore"):
-            finest = np.min(
-                [leaf_limit / widest, (sum_limit - rounding) / total, _DIGITS / np.abs(base)], axis=0
-            )
+        finest = np.min([leaf_limit / widest, (sum_limit - rounding) / total, _DIGITS / np.abs(base)], axis=0)
         exponents = np.floor(np.log2(np.minimum(finest, 2.0**_MAX_EXPONENT))).astype(int)
         if logits:
             exponents[:] = min(exponents.min(), _MAX_SCORE_EXPONENT)
