@@ -23,23 +23,27 @@ FC_INLINE bool fc_is_nan(const float *feature) {
 /* Reads an FC_FLOAT, and steps past the feature. Fails for NaN, and for a value beyond the counts. */
 FC_INLINE bool fc_count_float(fc_cursor *cursor, const float **feature, int16_t *count) {
 #if defined(FC_AVR)
-    uint8_t top, drop, sign;
+    uint8_t top, drop, spare;
     /* clang-format off */
     __asm__ volatile(
-        "ld %A[n], X+\n ld %B[n], X+\n ld %[top], X+\n ld %[sign], X+\n"
-        "bst %[sign], 7\n lsl %[top]\n rol %[sign]\n sec\n ror %[top]\n"  /* `sign` is now the exponent */
-        FC_READ " %[drop], Z+\n sub %[drop], %[sign]\n brcc 1f\n"
-        "ldi %[top], 0x80\n rjmp 5f\n"                                    /* out of reach of any offset */
-        "0: mov %A[n], %B[n]\n mov %B[n], %[top]\n clr %[top]\n"
-        "cpi %[drop], 16\n brcs 1f\n ldi %[drop], 16\n"                   /* nothing will be left */
-        "1: subi %[drop], 8\n brcc 0b\n subi %[drop], -9\n"
-        "2: lsr %[top]\n ror %B[n]\n ror %A[n]\n dec %[drop]\n brne 2b\n"
-        "brtc 4f\n sbc %[sign], %[sign]\n com %A[n]\n com %B[n]\n com %[top]\n"
-        "cpi %[sign], 1\n"                                                /* the opposite carry */
-        "4: adc %A[n], r1\n adc %B[n], r1\n adc %[top], r1\n"             /* rounds */
+        "ld %A[n], X+\n ld %B[n], X+\n ld %[top], X+\n ld %[spare], X+\n"
+        "bst %[spare], 7\n lsl %[top]\n rol %[spare]\n sec\n ror %[top]\n"    /* sign, exponent and digits */
+        FC_READ " %[drop], Z+\n sub %[drop], %[spare]\n brcc 1f\n"
+        "ldi %[top], 0x80\n rjmp 5f\n"                                        /* out of reach of any offset */
+        "6: subi %[drop], -9\n"                                               /* drops at most one byte */
+        "7: lsr %[top]\n ror %B[n]\n ror %A[n]\n dec %[drop]\n brne 7b\n rjmp 3f\n"
+        "0: mov %A[n], %B[n]\n clr %B[n]\n subi %[drop], 8\n brcs 8f\n"       /* drops more than two */
+        "clr %A[n]\n ldi %[drop], 1\n rjmp 2f\n"
+        "1: subi %[drop], 8\n brcs 6b\n mov %A[n], %B[n]\n mov %B[n], %[top]\n clr %[top]\n"
+        "subi %[drop], 8\n brcc 0b\n"
+        "8: subi %[drop], -9\n"
+        "2: lsr %B[n]\n ror %A[n]\n dec %[drop]\n brne 2b\n"
+        "3: brtc 4f\n sbc %[spare], %[spare]\n com %A[n]\n com %B[n]\n com %[top]\n"
+        "cpi %[spare], 1\n"                                                   /* the opposite carry */
+        "4: adc %A[n], r1\n adc %B[n], r1\n adc %[top], r1\n"                 /* rounds */
         "5: " FC_READ " r0, Z+\n add %A[n], r0\n" FC_READ " r0, Z+\n adc %B[n], r0\n"
         FC_READ " r0, Z+\n adc %[top], r0\n subi %B[n], 0x80"
-        : [n] "=&d"(*count), [top] "=&d"(top), [drop] "=&d"(drop), [sign] "=&d"(sign), "+z"(*cursor),
+        : [n] "=&d"(*count), [top] "=&d"(top), [drop] "=&d"(drop), [spare] "=&d"(spare), "+z"(*cursor),
           "+x"(*feature)
         :
         : "memory");
@@ -83,10 +87,12 @@ FC_INLINE void fc_write_float(int32_t total, int exponent, float *output) {
     __asm__(
         "bst %D[n], 7\n brtc 0f\n com %D[n]\n com %C[n]\n com %B[n]\n neg %A[n]\n"
         "sbci %B[n], -1\n sbci %C[n], -1\n sbci %D[n], -1\n"
-        "0: dec %[biased]\n breq 1f\n lsl %A[n]\n rol %B[n]\n rol %C[n]\n rol %D[n]\n brpl 0b\n"
+        "0: cpi %C[n], 0x80\n cpc %D[n], r1\n brcc 2f\n"                      /* a whole byte first, if it fits */
+        "mov %D[n], %C[n]\n mov %C[n], %B[n]\n mov %B[n], %A[n]\n clr %A[n]\n subi %[biased], 8\n"
+        "2: dec %[biased]\n breq 1f\n lsl %A[n]\n rol %B[n]\n rol %C[n]\n rol %D[n]\n brpl 2b\n"
         "1: mov %A[n], %B[n]\n mov %B[n], %C[n]\n mov %C[n], %D[n]\n mov %D[n], %[biased]\n"
         "lsl %C[n]\n lsr %D[n]\n ror %C[n]\n bld %D[n], 7"
-        : [n] "+d"(total), [biased] "+r"(biased));
+        : [n] "+d"(total), [biased] "+d"(biased));
     /* clang-format on */
     memcpy(output, &total, sizeof total);
 #else

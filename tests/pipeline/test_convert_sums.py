@@ -14,6 +14,8 @@ from support.running import SANITIZED, STRICT, compile_c
 from fieldcast.codegen.library import write_sources
 from fieldcast.codegen.plain import plain_sources
 from fieldcast.forecaster.errors import InputError
+from fieldcast.hil.boards import get_board
+from fieldcast.pipeline.own_model.costs import measure_call
 from fieldcast.trainer.importers.estimators import plain_model
 
 ROWS, LABELS = datasets.make_classification(2600, 8, n_informative=5, n_classes=4, random_state=0)
@@ -132,6 +134,31 @@ def test_a_regressor_follows_on_new_rows(estimator, offset, tmp_path):
     outputs, _ = in_c(plain_model(estimator, WHOLE[FIT], 0.03, "fixed"), WHOLE[NEW], tmp_path)
     expected = estimator.predict(WHOLE[NEW])
     assert np.abs(outputs[:, 0] - expected).max() < 0.03 * expected.std()
+
+
+@pytest.mark.parametrize(
+    ("estimator", "wanted"),
+    [
+        (make_pipeline(impute.SimpleImputer(), linear_model.Ridge()), LABELS - 1.5),
+        (naive_bayes.GaussianNB(), LABELS % 2),
+        (perceptron("relu"), LABELS),
+    ],
+)
+def test_the_assembly_of_an_avr_gives_the_same_bits(estimator, wanted, tmp_path):
+    rows = WHOLE + np.array([0, 0, 0, 0, 500, 500, 30000, 0])
+    model = plain_model(fitted(estimator, rows, wanted), rows[FIT], 0.03, "fixed")
+    sources = plain_sources(model, "A test.", "model", "speed")
+    library = write_sources(sources, tmp_path / "lib", "model", "")
+    compile_c("avr-gcc", "-mmcu=atmega328p", "-std=c99", *STRICT, "-fsyntax-only", library / "src/model.c")
+    random = np.random.default_rng(0)
+    given = rows[:120] + random.normal(size=(120, 8))
+    given[:, 4] = random.normal(size=120) * 2.0 ** np.tile(np.arange(-28, 12), 3)  # every length of shift
+    given[:10, 3] = ODD
+    call = "predict"
+    if isinstance(estimator, naive_bayes.GaussianNB):
+        call, given = "predict_int16", rows[:60] * [1, 1, 1, 1, 1, 12, 1, 1]
+    assert 0 < np.isnan(model.predict(given)).mean() < 0.5
+    assert measure_call(model, sources, call, given, get_board("mega2560"), None, False).mismatches == 0
 
 
 def test_a_saturated_hidden_unit_is_reported(tmp_path):
