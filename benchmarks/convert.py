@@ -29,6 +29,7 @@ CLASSIFIED, REGRESSED = ("iris", "wine", "breast_cancer"), ("diabetes", "fair", 
 INPUTS, BOARDS = ("float", "int16"), ("mega2560", "cortex-m4")
 ALSO_ON_M4 = ("wine", "diabetes")
 TIMED_ROWS, MOST_ROWS, COUNTS_PER_DEVIATION = 36, 2000, 200
+PEER_AGREEMENT = 0.9  # a peer that slips on a threshold is still a rival
 _FOREST = {"n_estimators": 10, "max_depth": 6, "random_state": 0}
 _BOOSTING = {"n_estimators": 20, "max_depth": 3, "learning_rate": 0.3, "n_jobs": 1, "random_state": 0}
 MODELS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -59,17 +60,16 @@ class Case:
     def suffix(self) -> str:
         return "_int16" if self.test.dtype == np.int16 else ""
 
-    def is_answered(self, call: str, measured: Call) -> bool:
-        """Whether the board gave the estimator's answers, within the bounds that `convert` promises."""
+    def agreement(self, call: str, measured: Call) -> float:
+        """The share of rows with the estimator's class, or within 3% of its probabilities or its spread."""
         rows = self.test[:TIMED_ROWS].astype(float)
         if call == "classify":
-            return bool(np.mean(measured.returned == self.model.predict(rows)) >= AGREEMENT)
-        if self.classes:
-            error = np.abs(measured.outputs[:, : self.classes] - self.model.predict_proba(rows)).max()
-        else:
-            expected = self.model.predict(rows)
-            error = np.sqrt(np.mean((measured.outputs[:, 0] - expected) ** 2)) / expected.std()
-        return bool(measured.returned.all() and error <= 0.03)
+            return float(np.mean(measured.returned == self.model.predict(rows)))
+        expected = self.model.predict_proba(rows) if self.classes else self.model.predict(rows)[:, None]
+        errors = np.abs(measured.outputs[:, : expected.shape[1]] - expected).max(axis=1)
+        return float(
+            np.mean((measured.returned != 0) & (errors <= 0.03 * (1 if self.classes else expected.std())))
+        )
 
 
 def _table(dataset: str) -> tuple[np.ndarray, np.ndarray]:
@@ -111,7 +111,7 @@ def _ours(case: Case, calls: list[str], timer: CallTimer, folder: Path) -> list[
         if texts[-1] not in measured:
             entries = [call + case.suffix for call in calls]
             measured[texts[-1]] = timer.measure(sources, entries, case.test[:TIMED_ROWS])
-            if not all(map(case.is_answered, calls, measured[texts[-1]])):
+            if min(map(case.agreement, calls, measured[texts[-1]])) < AGREEMENT:
                 raise CheckError(f"In the layout {layout}, the C does not give the estimator's answers.")
     return [measured[text] for text in texts]
 
@@ -131,10 +131,10 @@ def _theirs(case: Case, timer: CallTimer, folder: Path) -> Iterator[tuple[str, s
             print(f"  {case.title}: {peer.name} does not run. {error}")
             continue
         for call, measured in zip(calls, results, strict=True):
-            if case.is_answered(call, measured):
+            if (share := case.agreement(call, measured)) >= PEER_AGREEMENT:
                 yield call, peer.name, measured
             else:
-                print(f"  {case.title}: {peer.name} gives other answers in {call}, and is left out.")
+                print(f"  {case.title}: {peer.name} is right on {share:.0%} in {call}, and is left out.")
 
 
 def _compare(case: Case, timer: CallTimer) -> Iterator[Target]:
