@@ -90,5 +90,8 @@ def test_a_converted_model_names_its_columns_whatever_they_are(backend, tmp_path
     model = convert(DecisionTreeRegressor().fit(rows, rows.sum(axis=1)), rows, backend=backend).model
     sources = plain_sources(model, "A tree.", "model", "speed", ["PORTB", "portb", "*/ #error", "雨"])
     compile_for_avr(write_sources(sources, tmp_path, "model", "A tree."))
-    threshold = re.search(r"\[SLOT_FEATURE_0_PORTB\] <.*/\* (\S+) \*/", sources["src/model_model.c"])[1]
-    assert float(threshold) == pytest.approx(1005, abs=1 / 32)  # one count
+    assert re.findall(r"#define MODEL_FEATURE_\w+ (\d)", sources["src/model.h"]) == list("0123")
+    assert "#define MODEL_FEATURE_PORTB 0" in sources["src/model.h"]
+    if backend == "m2cgen":
+        threshold = re.search(r"\[SLOT_FEATURE_0_PORTB\] <.*/\* (\S+) \*/", sources["src/model_model.c"])[1]
+        assert float(threshold) == 1005
