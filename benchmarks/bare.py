@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import emlearn
 import jinja2
 import numpy as np
 
@@ -14,6 +13,9 @@ from fieldcast.hil.boards import get_board
 from fieldcast.hil.build.image import Firmware
 from fieldcast.hil.replay import Replay
 from fieldcast.pipeline.own_model.costs import replay_sources
+
+with np.errstate():  # importing emlearn makes NumPy raise on every underflow
+    import emlearn
 
 MEGA = get_board("mega2560")
 TEMPLATES = jinja2.Environment(

@@ -7,8 +7,7 @@ from typing import Any
 import m2cgen
 import numpy as np
 
-with np.errstate():  # importing emlearn makes NumPy raise on every underflow
-    import emlearn
+from benchmarks.bare import emlearn
 
 INCLUDE = f"-I{emlearn.includedir}"
 AGREEMENT = 0.995

@@ -146,15 +146,17 @@ def convert(estimator: Any, sample: Any, *, backend: str = "fixed", tolerance: f
     title = f"A converted {name}."
     if (least := least_bytes(estimator)) > _LARGEST_FLASH:
         return Converted(title, rows, least, None)
-    with warnings.catch_warnings():
+    # Underflow is harmless here, but importing emlearn makes NumPy raise on it.
+    with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.filterwarnings("ignore", "X does not have valid feature names")
         expected, choices = answers_of(estimator, rows)
         model = plain_model(estimator, rows, tolerance, backend)
-    distance, measure = _distance(model, rows, expected, choices)
+        distance, measure = _distance(model, rows, expected, choices)
     if not distance <= tolerance:
         raise CheckError(
             f"On the sample, the C would differ from {name} by {distance:.1%} {measure}; the tolerance is "
-            f'{tolerance:.1%}. Remove far outliers from the features, or use backend="m2cgen".'
+            f"{tolerance:.1%}. Remove far outliers from the features, or "
+            + ("raise the tolerance." if model.classes else 'use backend="m2cgen".')
         )
     in_floats = backend == "m2cgen"
     return Converted(title, rows, least, model, distance, columns, in_floats, has_probabilities(estimator))

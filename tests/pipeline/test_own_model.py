@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import skops.io
 import xgboost
-from sklearn import datasets, linear_model, svm, tree
+from sklearn import datasets, linear_model, naive_bayes, svm, tree
 from support.bootloader import emulate_bootloader
 
 import fieldcast
@@ -51,6 +51,13 @@ def test_a_classifier_gives_labels_and_probabilities():
     assert model.predict(rows).tolist() == ["setosa", None] and np.isnan(model.predict_proba(rows)[1]).all()
     with pytest.raises(fieldcast.CheckError, match="in a probability"):
         fieldcast.convert(original, X, tolerance=1e-9)
+
+
+def test_it_converts_where_numpy_raises_on_underflow():
+    original = naive_bayes.GaussianNB().fit(X, Y)
+    expected = original.predict(X)
+    with np.errstate(all="raise"):
+        assert (fieldcast.convert(original, X).predict(X) == expected).all()
 
 
 @pytest.mark.parametrize("original", [svm.LinearSVC(), linear_model.Ridge()])
