@@ -111,7 +111,7 @@ class PlainModel:
         values = with_parts(rows, self.parts)
         counts = self.coding.counts(np.where(np.isnan(values), self.fills, values))
         within = (counts >= -MIDDLE) & (counts < MIDDLE)
-        slots, refused = np.where(within, counts, 0), ~within.all(axis=1)
+        slots, refused = np.where(within, counts, 0), np.asarray(~within.all(axis=1))
         for layer in self.hidden:
             units = layer.evaluate(slots)
             refused |= (units == INT16_MAX).any(axis=1)

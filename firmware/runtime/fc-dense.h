@@ -3,6 +3,7 @@
 #define FC_DENSE_H
 
 #include <stdbool.h>
+#include <string.h>
 
 #include "fc-linear.h"
 
@@ -20,9 +21,17 @@ FC_INLINE int32_t fc_add_row(int32_t sum, fc_cursor *cursor, const int16_t *x, u
         : "memory");
     /* clang-format on */
 #else
-    for (; inputs; inputs--) {
-        sum = fc_multiply_add(sum, *x++, fc_next_16(cursor));
-    }
+    const int16_t *const end = x + inputs;
+    do {
+#if defined(__ARM_FEATURE_UNALIGNED) && defined(__ARMEL__)
+        int16_t weight; /* in one load */
+        memcpy(&weight, *cursor, sizeof weight);
+        fc_skip(cursor, sizeof weight);
+#else
+        const int16_t weight = fc_next_16(cursor);
+#endif
+        sum = fc_multiply_add(sum, *x++, weight);
+    } while (x != end);
 #endif
     return sum;
 }
