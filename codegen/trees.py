@@ -23,6 +23,7 @@ from fieldcast.forecaster.trees import (
 )
 
 _MAX_FUNCTION_SPLITS = 700  # compile time grows faster than a function's length
+_MAX_SHORT_SHARES = 80
 _RANK_SAVING = 0.5  # the share of a float comparison's time that one of ranks saves
 
 
@@ -59,6 +60,8 @@ def tree_sources(model: TreeModel, prefix: str, layout: str) -> dict[str, str]:
         and not any(split.zero_is_missing for split in splits)
     )
     lone = model.kind == "vote" and len(trees) == 1
+    # A share of 128 is exact in a float's two high bytes. A few such leaves are smaller than code to convert.
+    short = lone and not fast and model.ballot == 2**7 and len(splits) * model.outputs < _MAX_SHORT_SHARES
     calls = []
     for suffix, kind in (("", "float"), ("_int16", "int16_t"))[: 1 + model.integer_inputs]:
         groves = model.groves if kind == "float" else _changed(model.groves, split=_on_integers)
@@ -66,6 +69,9 @@ def tree_sources(model: TreeModel, prefix: str, layout: str) -> dict[str, str]:
         if lone:
             winners = _changed(groves, lambda leaf: [int(np.argmax([model.ballot - sum(leaf), *leaf]))])
             classify = _walk(f"winner{suffix}", kind, winners, model, fast)
+        if short:
+            tops = _changed(groves, lambda leaf: [_bits(p) >> 16 for p in model.results(np.array([leaf]))[0]])
+            predict = _walk(predict.name, kind, tops, model, fast)
         calls.append((suffix, predict, classify))
     highest = np.hstack([sum(leaves_of(tree).max(axis=0) for tree in grove) for grove in model.groves])
     reach = int(np.abs([model.offsets, model.offsets + highest]).max())
@@ -75,6 +81,7 @@ def tree_sources(model: TreeModel, prefix: str, layout: str) -> dict[str, str]:
         model=model,
         calls=calls,
         lone=lone,
+        short=short,
         sum_bits=16 if highest.max() < 2**16 else 32,
         reach=reach << max(0, -int(model.exponents[0])) if model.kind == "logit" else reach,
         zeros=any(split.zero_is_missing for split in splits),

@@ -57,17 +57,17 @@ FC_INLINE uint16_t fc_next_field(fc_cursor *cursor, uint8_t bytes) {
     return bytes == 1 ? fc_next_8(cursor) : (uint16_t)fc_next_16(cursor);
 }
 
-FC_INLINE bool fc_integer_goes_right(fc_cursor *cursor, const int16_t *x, fc_packing packing) {
-    const uint16_t head = fc_next_field(cursor, packing.head);
+FC_INLINE bool fc_integer_goes_right(fc_cursor *cursor, const int16_t *x, const fc_packing *packing) {
+    const uint16_t head = fc_next_field(cursor, packing->head);
     const int16_t value = x[head / 4], threshold = fc_next_16(cursor);
     return FC_ZEROS && head & 2 && !value ? head & 1 : value > threshold;
 }
 
-FC_INLINE bool fc_float_goes_right(fc_cursor *cursor, const float *x, fc_packing packing) {
-    const uint16_t head = fc_next_field(cursor, packing.head);
+FC_INLINE bool fc_float_goes_right(fc_cursor *cursor, const float *x, const fc_packing *packing) {
+    const uint16_t head = fc_next_field(cursor, packing->head);
     const uint32_t bits = FC_BITS(head / 4), size = bits & 0x7FFFFFFFu;
     uint32_t threshold = 0;
-    for (uint8_t at = (uint8_t)(4 - packing.threshold); at < 4; at++) {
+    for (uint8_t at = (uint8_t)(4 - packing->threshold); at < 4; at++) {
         threshold = threshold >> 8 | (uint32_t)fc_next_8(cursor) << 24;
     }
     if (size > 0x7F800000u || (FC_ZEROS && head & 2 && size <= 0x0554AD2Eu /* 1e-35 */)) {
@@ -76,17 +76,17 @@ FC_INLINE bool fc_float_goes_right(fc_cursor *cursor, const float *x, fc_packing
     return threshold >> 31 ? bits<threshold : (int32_t)bits>(int32_t) threshold;
 }
 
-FC_INLINE uint16_t fc_branch_size(uint16_t splits, fc_packing packing) {
-    const unsigned leaf = (unsigned)packing.leaf * packing.width;
-    return (uint16_t)(splits * (leaf + packing.head + packing.threshold + packing.count) + leaf);
+FC_INLINE uint16_t fc_branch_size(uint16_t splits, const fc_packing *packing) {
+    const unsigned leaf = (unsigned)packing->leaf * packing->width;
+    return (uint16_t)(splits * (leaf + packing->head + packing->threshold + packing->count) + leaf);
 }
 
 /* Moves from a tree's first node to the leaf that x reaches. */
 FC_INLINE void fc_find_leaf(fc_cursor *cursor, uint16_t splits, const void *x, bool floats,
-                            fc_packing packing) {
+                            const fc_packing *packing) {
 #if defined(FC_AVR) && !FC_ZEROS
-    const int leaf = packing.leaf * packing.width, stride = leaf + 2 + packing.threshold;
-    if (__builtin_constant_p(stride + floats) && packing.head == 1 && packing.count == 1 && stride < 256) {
+    const int leaf = packing->leaf * packing->width, stride = leaf + 2 + packing->threshold;
+    if (__builtin_constant_p(stride + floats) && packing->head == 1 && packing->count == 1 && stride < 256) {
         uint8_t left = (uint8_t)splits, below, low, third, top, limit;
         /* clang-format off */
         __asm__ volatile(
@@ -117,7 +117,7 @@ FC_INLINE void fc_find_leaf(fc_cursor *cursor, uint16_t splits, const void *x, b
             "3:"
             : "+z"(*cursor), [left] "+&r"(left), [below] "=&r"(below), [low] "=&d"(low), [third] "=&d"(third),
               [top] "=&d"(top), [limit] "=&r"(limit)
-            : [x] "r"(x), [floats] "n"(floats), [bytes] "n"(packing.threshold), [stride] "n"(stride), [leaf] "n"(leaf)
+            : [x] "r"(x), [floats] "n"(floats), [bytes] "n"(packing->threshold), [stride] "n"(stride), [leaf] "n"(leaf)
             : "r26", "r27", "memory");
         /* clang-format on */
         return;
@@ -126,7 +126,7 @@ FC_INLINE void fc_find_leaf(fc_cursor *cursor, uint16_t splits, const void *x, b
     while (splits) {
         const bool right = floats ? fc_float_goes_right(cursor, (const float *)x, packing)
                                   : fc_integer_goes_right(cursor, (const int16_t *)x, packing);
-        const uint16_t left = fc_next_field(cursor, packing.count);
+        const uint16_t left = fc_next_field(cursor, packing->count);
         if (right) {
             fc_skip(cursor, fc_branch_size(left, packing));
         }
@@ -135,15 +135,15 @@ FC_INLINE void fc_find_leaf(fc_cursor *cursor, uint16_t splits, const void *x, b
 }
 
 /* Adds the leaves that x reaches to the sums. */
-FC_INLINE void fc_add_leaves(fc_address table, uint8_t trees, const void *x, bool floats, fc_packing packing,
-                             FC_SUM *sums) {
+FC_INLINE void fc_add_leaves(fc_address table, uint8_t trees, const void *x, bool floats,
+                             const fc_packing *packing, FC_SUM *sums) {
     fc_cursor cursor = fc_open(table);
     for (;;) {
-        const uint16_t splits = fc_next_field(&cursor, packing.count);
+        const uint16_t splits = fc_next_field(&cursor, packing->count);
         const fc_cursor end = cursor + fc_branch_size(splits, packing);
         fc_find_leaf(&cursor, splits, x, floats, packing);
-        for (uint8_t at = 0; at < packing.width; at++) {
-            sums[at] = (FC_SUM)(sums[at] + fc_next_field(&cursor, packing.leaf));
+        for (uint8_t at = 0; at < packing->width; at++) {
+            sums[at] = (FC_SUM)(sums[at] + fc_next_field(&cursor, packing->leaf));
         }
         if (!--trees) {
             return;
@@ -156,6 +156,19 @@ FC_INLINE void fc_write_bits(uint32_t bits, float *output) {
     memcpy(output, &bits, sizeof bits);
 }
 
+/* Writes a float's three high bytes, and a zero. */
+FC_INLINE void fc_write_high(uint8_t top, uint8_t third, uint8_t second, float *output) {
+#if defined(__AVR__)
+    uint8_t *const bytes = (uint8_t *)output;
+    bytes[0] = 0;
+    bytes[1] = second;
+    bytes[2] = third;
+    bytes[3] = top;
+#else
+    fc_write_bits((uint32_t)top << 24 | (uint32_t)third << 16 | (uint32_t)second << 8, output);
+#endif
+}
+
 /* Writes digits / 2^exponent, with the sign bit given as 0x80. */
 FC_INLINE void fc_write_16(uint16_t digits, uint8_t sign, int exponent, float *output) {
     uint8_t biased = 0;
@@ -164,17 +177,8 @@ FC_INLINE void fc_write_16(uint16_t digits, uint8_t sign, int exponent, float *o
             digits = (uint16_t)(2 * digits);
         }
     }
-    const uint8_t top = (uint8_t)(biased >> 1 | sign);
-    digits = biased & 1 ? digits : digits & 0x7FFFu;
-#if defined(__AVR__)
-    uint8_t *const bytes = (uint8_t *)output;
-    bytes[0] = 0;
-    bytes[1] = (uint8_t)digits;
-    bytes[2] = (uint8_t)(digits >> 8);
-    bytes[3] = top;
-#else
-    fc_write_bits((uint32_t)top << 24 | (uint32_t)digits << 8, output);
-#endif
+    const uint8_t top = (uint8_t)(biased >> 1 | sign), third = (uint8_t)(digits >> 8);
+    fc_write_high(top, biased & 1 ? third : (uint8_t)(third & 0x7Fu), (uint8_t)digits, output);
 }
 
 /* Writes count / 2^exponent. The count has at most 24 bits. */

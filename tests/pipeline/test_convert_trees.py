@@ -35,6 +35,7 @@ MODELS = {
     "one leaf": (tree.DecisionTreeRegressor(min_samples_split=1000), WHOLE, Y),
     "full tree": (make_pipeline(preprocessing.StandardScaler(), tree.DecisionTreeRegressor(**SEEDED)), X, Y),
     "tree of classes": (tree.DecisionTreeClassifier(max_depth=5, **SEEDED), WHOLE, THREE),
+    "pure leaves": (tree.DecisionTreeClassifier(**SEEDED), WHOLE[:20], THREE[:20]),
     "forest of two outputs": (ensemble.RandomForestRegressor(**SMALL), GAPPY, np.column_stack([Y, 1e4 + Y])),
     "forest that ties": (ensemble.RandomForestClassifier(4, **SEEDED), WHOLE[:60], THREE[:60]),
     "imputed extra trees": (
