@@ -163,7 +163,7 @@ def _walk(name: str, kind: str, groves: tuple[Grove, ...], model: TreeModel, fas
     branches = []
     for number, grove in enumerate(groves):
         for run in runs(list(map(_count, grove)), _MAX_FUNCTION_SPLITS, len(grove)):
-            lines = []
+            lines: list[str] = []
             for at in run:
                 lines += _branches(grove[at], test, add)
                 if model.kind == "vote" and len(grove) < 2 * (at + 1) < 2 * len(grove):
