@@ -28,6 +28,7 @@ __all__ = ["Bundle", "Report", "load_bundle"]
 # Each function imports its own stage: scikit-learn and pandas take a second to load, and few need them.
 Place = str | Path
 FORECASTS_FILE = "forecasts.csv"
+READINGS_FILE = "readings.csv"
 _REPORT_FILES = ("report.html", "report.json", "junit.xml")
 
 
@@ -166,7 +167,7 @@ def replay(
     bar: StartBar = no_bar,
     **settings: "Unpack[keywords.HilKeywords]",
 ) -> Report:
-    """The command `hil`: replays the log's last 15% on the emulator, or on the flashed board on `port`."""
+    """The command `hil`: replays the log's last 15%, or a period, on the emulator or the board on `port`."""
     from fieldcast.bench import replay_bundle
 
     with sole_use(Path(out)):
@@ -192,8 +193,32 @@ def predict(
     table = forecast_table(model, log)
     table.attrs["assumptions"] = log.assumptions
     if out is not None:
-        with replacing(Path(out) / FORECASTS_FILE) as draft:
-            table.to_csv(draft, lineterminator="\n")
+        _write_table(table, Path(out) / FORECASTS_FILE)
+    return table
+
+
+def _write_table(table: "DataFrame", path: Path) -> None:
+    with replacing(path) as draft:
+        table.to_csv(draft, lineterminator="\n")
+
+
+def degrade(
+    data: Data = None,
+    *,
+    out: Place | None = None,
+    config: Place | None = None,
+    **settings: "Unpack[keywords.DegradeKeywords]",
+) -> "DataFrame":
+    """The log's readings with a scenario's faults. With `out`, also writes readings.csv there."""
+    from fieldcast.pipeline.degraded import degraded_table
+    from fieldcast.pipeline.period import period_rows
+
+    chosen = gather("degrade", settings, config)
+    log, _ = load_log(data, chosen)
+    table = degraded_table(log, log.values, chosen).iloc[period_rows(log, chosen)]
+    table.attrs = {"assumptions": log.assumptions, "scenario": chosen.only_scenario}
+    if out is not None:
+        _write_table(table, Path(out) / READINGS_FILE)
     return table
 
 

@@ -7,13 +7,14 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from fieldcast.forecaster.bundle import Bundle, Split
+from fieldcast.forecaster.bundle import Bundle
 from fieldcast.forecaster.errors import CheckError
 from fieldcast.hil.build.image import Firmware
 from fieldcast.hil.build.upload import upload
 from fieldcast.hil.doctor import require_board
 from fieldcast.pipeline.budget import confirmed
 from fieldcast.pipeline.measurement import Measurement
+from fieldcast.pipeline.period import period_rows
 from fieldcast.pipeline.progress import Advance, StartBar
 from fieldcast.pipeline.replay import measure, scored_before_refit
 from fieldcast.pipeline.settings.table import Settings
@@ -26,6 +27,8 @@ from fieldcast.report.records import Check, Report
 from fieldcast.trainer.dataset import Blocks, Dataset, check_log
 from fieldcast.trainer.models.registry import get_model
 from fieldcast.trainer.scenarios import parse_scenario
+
+_FEWEST_REPLAYED = 30  # the test block of the shortest log
 
 
 class _Bench(AbstractContextManager["_Bench"]):
@@ -140,7 +143,7 @@ def run_all(data: Data, settings: Settings, out: Path, bar: StartBar) -> Report:
     with _Bench(settings, out, bar, flash=True) as bench:
         log, source = load_log(data, settings)
         trainer = Trainer(log, settings, bar, log_name=source)
-        dataset = trainer.dataset
+        dataset = _over_period(trainer.dataset, settings)
         for scenario in bench.scenarios:
             dataset.check_scenario(scenario)
         trained: dict[str, Trained] = {}
@@ -149,9 +152,11 @@ def run_all(data: Data, settings: Settings, out: Path, bar: StartBar) -> Report:
             shipped = bench.confirm(result.shipped)
             fallen = len(result.shipped.fallbacks) - len(shipped.fallbacks)
             trained[model] = Trained(shipped, (result.scored, *result.scored.fallbacks)[fallen])
+            if settings.start or settings.end:
+                bench.notes += _overlap(result.scored, dataset)
             bench.submit(shipped, source, dataset)
         retrained = {
-            (model, scenario.name): trainer.retrained_scores(trained[model].scored, scenario)
+            (model, scenario.name): trainer.retrained_scores(trained[model].scored, scenario, dataset)
             for model in settings.model
             if settings.retrain or (settings.retrain is None and not get_model(model).slow)
             for scenario in bench.scenarios
@@ -177,15 +182,26 @@ def replay_bundle(
         dataset = Dataset(
             log, bundle.forecaster.front_end, Blocks.of(len(log.times), bundle.training.history)
         )
-        if _was_trained_on(bundle, dataset.describe_splits()[2]):
-            bench.notes.append(
-                "The model was trained on the time of this test block, so its errors may flatter it."
-            )
+        dataset = _over_period(dataset, settings)
+        bench.notes += _overlap(bundle, dataset)
         bench.submit(bundle, source, dataset)
         measurements, checks = bench.collect()
     return bench.report(measurements, checks)
 
 
-def _was_trained_on(bundle: Bundle, test: Split) -> bool:
-    seen = bundle.training.splits[: 2 + bundle.training.refit]
-    return any(test.first <= split.last and test.last >= split.first for split in seen)
+def _over_period(dataset: Dataset, settings: Settings) -> Dataset:
+    """A chosen period takes the place of the test block."""
+    if not (settings.start or settings.end):
+        return dataset
+    rows = period_rows(dataset.log, settings, _FEWEST_REPLAYED)
+    return replace(dataset, blocks=replace(dataset.blocks, test=rows))
+
+
+def _overlap(bundle: Bundle, dataset: Dataset) -> list[str]:
+    test, seen = dataset.describe_splits()[2], bundle.training.splits[: 2 + bundle.training.refit]
+    if not any(test.first <= split.last and test.last >= split.first for split in seen):
+        return []
+    return [
+        f"The replayed period overlaps the training data of {bundle.training.model} "
+        f"({seen[0].first[:10]} to {seen[-1].last[:10]}), so its errors may flatter it."
+    ]

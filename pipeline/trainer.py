@@ -100,7 +100,7 @@ class Trainer:
             self._assumptions if get_model(model).pretrained else self.notes,
         )
 
-    def retrained_scores(self, bundle: Bundle, scenario: Scenario) -> list[Score] | None:
+    def retrained_scores(self, bundle: Bundle, scenario: Scenario, scored_on: Dataset) -> list[Score] | None:
         """Of the same model trained on the scenario; None if that leaves too little to train on."""
         try:
             if get_model(bundle.training.model).pretrained:
@@ -109,7 +109,7 @@ class Trainer:
                 bundle = self.fit(bundle.training.model, scenario)
         except InputError:
             return None
-        return score_on_host(self.dataset, bundle.forecaster, scenario, self._settings.seed)
+        return score_on_host(scored_on, bundle.forecaster, scenario, self._settings.seed)
 
     def _with_test_errors(self, shipped: Bundle, scored: Bundle) -> Bundle:
         scores = score_on_host(self.dataset, scored.forecaster, SCENARIOS["clean"], self._settings.seed)

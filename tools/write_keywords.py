@@ -30,7 +30,7 @@ def accepted(kind: Any, text: str, notes: Any = ()) -> list[str]:
     readers = [note.func for note in notes if type(note).__name__ == "BeforeValidator"]
     parsed = ["str"] if readers else []
     if origin in (Union, UnionType):
-        return parsed + [name for part in parts for name in accepted(part, text)]
+        return list(dict.fromkeys(parsed + [name for part in parts for name in accepted(part, text)]))
     if origin is dict:
         return [f"Mapping[str, {' | '.join(accepted(parts[1], text))}]"]
     if origin is tuple:

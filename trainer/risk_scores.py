@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from fieldcast.forecaster.forecaster import Forecaster
-from fieldcast.forecaster.frontend.cleaning import clean, latest_where
+from fieldcast.forecaster.frontend.channels import CHANNELS
+from fieldcast.forecaster.frontend.cleaning import clean
 from fieldcast.forecaster.frontend.features import evaluate_features
 from fieldcast.forecaster.frontend.monitor import Tier
 from fieldcast.forecaster.outputs import CHANCES, FROST
 from fieldcast.trainer.dataset import Dataset
+from fieldcast.trainer.onsets import leads_before, onset_rows, spells_of
 from fieldcast.trainer.scenarios import Scenario, faults_on
 from fieldcast.trainer.scores import Comparison
 
@@ -18,9 +20,11 @@ WARNING = 0.5  # the chance from which a forecast counts as a warning
 
 @dataclass(frozen=True)
 class WarningScore:
-    hit_rate: float | None  # of the rows followed by the event, the share warned of
-    false_alarm_ratio: float | None  # of the warnings, the share not followed by it
-    lead_s: float | None  # the mean unbroken warning before each onset
+    hit_rate: float | None  # of the onsets, the share warned of beforehand
+    false_alarms: int  # spells of warning that the event did not follow within the horizon
+    false_alarm_ratio: float | None  # their share of the spells that began before the event did
+    lead_s: float | None  # the mean over the onsets warned of
+    leads_s: tuple[float, ...]  # the unbroken warning before each onset, at most the horizon
     brier: float
 
 
@@ -28,7 +32,9 @@ class WarningScore:
 class ChanceScore:
     kind: str
     horizon: int
-    events: int
+    events: int  # readings that the event followed within the horizon
+    onsets: int
+    onsets_warned: int
     model: WarningScore
     as_it_is_now: WarningScore
 
@@ -53,42 +59,52 @@ def score_chances(
     for output, column in zip(model.outputs, values.T, strict=True):
         if output.kind not in CHANCES:
             continue
-        happened, following = (
-            dataset.happens(output, ahead, model.frost_below)[rows] for ahead in (output.horizon, 1)
-        )
-        known = ~np.isnan(happened)
-        if not known.any():
+        happens = dataset.happens(output, output.horizon, model.frost_below)[rows]
+        if np.isnan(happens).all():
             continue
-        happens, next_reading = happened > 0, following > 0
         if output.kind == FROST:
+            happening = np.heaviside(model.frost_below - dataset.truth["temperature"][rows], 1)
             now = latest[output.channel.name] <= model.frost_below
         else:  # a node without a gauge is set beside one that has it
-            now = latest.get("rain_rate", dataset.log.values["rain_rate"][rows]) > 0
+            happening = np.heaviside(CHANNELS["rain_rate"].in_range(dataset.log.values["rain_rate"][rows]), 0)
+            now = latest.get("rain_rate", happening) > 0
         chance = output.to_values(column[-len(now) :]) / 100
-        scored = (
-            _score(
-                forecast[known],
-                happens[known],
-                next_reading[known],
-                output.horizon,
-                model.front_end.cadence_s,
-            )
+        times, cadence_s = dataset.log.times[rows], model.front_end.cadence_s
+        ours, theirs = (
+            _score(times, forecast, happens, happening, output.horizon, cadence_s)
             for forecast in (np.where(np.isnan(chance), now, chance), now.astype(float))
         )
-        scores.append(ChanceScore(output.kind, output.horizon, int(happens[known].sum()), *scored))
+        counts = int(np.nansum(happens)), len(ours.leads_s), int(np.count_nonzero(ours.leads_s))
+        scores.append(ChanceScore(output.kind, output.horizon, *counts, ours, theirs))
     return scores
 
 
 def _score(
-    chance: np.ndarray, happens: np.ndarray, next_reading: np.ndarray, horizon: int, cadence_s: int
+    times: np.ndarray,
+    chance: np.ndarray,
+    happens: np.ndarray,
+    happening: np.ndarray,
+    horizon: int,
+    cadence_s: int,
 ) -> WarningScore:
-    warned, rows = chance >= WARNING, np.arange(len(chance))
-    # An onset follows at least a horizon without the event.
-    quiet_for = rows[:-1] - latest_where(next_reading)[:-1]
-    onsets = 1 + np.flatnonzero(next_reading[1:] & (quiet_for >= horizon))
-    leads = np.minimum((rows - latest_where(~warned))[onsets], horizon) * cadence_s
+    """`happens` is about the horizon after each reading, and `happening` about the reading itself."""
+    warnings = spells_of(times, chance >= WARNING, times[-1] + cadence_s)
+    onsets = times[onset_rows(times, happening, cadence_s)]
+    leads = np.minimum(leads_before(onsets, warnings), horizon * cadence_s)
+    in_vain = np.array(
+        [
+            not (happens[start:stop] > 0).any()
+            for start, stop in np.searchsorted(times, warnings)
+            if happening[start] != 1 and not np.isnan(happens[start:stop]).all()
+        ]
+    )
     return WarningScore(
-        _mean(warned[happens]), _mean(~happens[warned]), _mean(leads), float(((chance - happens) ** 2).mean())
+        _mean(leads > 0),
+        int(in_vain.sum()),
+        _mean(in_vain),
+        _mean(leads[leads > 0]),
+        tuple(leads.tolist()),
+        float(np.nanmean((chance - happens) ** 2)),
     )
 
 

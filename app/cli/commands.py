@@ -98,6 +98,13 @@ def predict(out: str, **arguments: Any) -> int:
     return 0
 
 
+def degrade(out: str, **arguments: Any) -> int:
+    table = api.degrade(out=out, **arguments)
+    show(*table.attrs["assumptions"])
+    show(f"{len(table):,} readings, scenario {table.attrs['scenario']}: {Path(out) / api.READINGS_FILE}")
+    return 0
+
+
 def study(**arguments: Any) -> int:
     with terminal_bars() as bar:
         report = api.study(bar=bar, **arguments)

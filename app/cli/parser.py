@@ -15,7 +15,7 @@ from fieldcast.hil.system import require_linux
 from fieldcast.pipeline.settings.table import ACCEPTED, CONFIG_FILE, READING, Settings
 from fieldcast.reader.options import ReadOptions
 
-_FLAGS = {"columns": "column", "units": "unit", "limits": "limit"}
+_FLAGS = {"columns": "column", "units": "unit", "limits": "limit", "start": "from", "end": "to"}
 _INTERRUPTED = 130
 _OUT_OF_MEMORY = (
     "This computer ran out of memory. Close other programs, or use a shorter log or a smaller model."
@@ -44,6 +44,7 @@ _COMMANDS = {
     "flash": _Command("build it and upload it to a board", ("bundle?",), "out/build"),
     "hil": _Command("replay a log on the emulator or a board, and report", ("bundle", "data"), "out"),
     "predict": _Command("forecast over a log on this computer", ("bundle", "data"), "out"),
+    "degrade": _Command("write a log's readings with a scenario's faults", ("data",), "out"),
     "convert": _Command("write your own model as a C library, and measure it", out="out/converted"),
     "study": _Command("rank models under faults, with their cost on a board", ("data",), "out/study"),
     "agro": _Command("join rasters to a log; model yield and wind", ("data",), "out/agro"),

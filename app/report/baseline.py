@@ -10,10 +10,23 @@ from fieldcast.forecaster.errors import InputError
 from fieldcast.report.records import Check, Report
 
 _COSTS = ("flash_bytes", "ram_bytes", "step_mean", "step_max")
+_PROMISED_OUTSIDE = 0.1
 
 
 class _Extreme(BaseModel):
     mae: FiniteFloat | None
+
+
+class _Warnings(BaseModel):
+    false_alarms: int | None = None
+
+
+class _Chance(BaseModel):
+    """Reports from before onsets were counted have none of these."""
+
+    onsets: int | None = None
+    onsets_warned: int = 0
+    model: _Warnings
 
 
 class _Result(BaseModel):
@@ -30,6 +43,8 @@ class _Result(BaseModel):
     step_max: int
     mae: dict[str, float | None]
     extremes: dict[str, _Extreme] = {}
+    coverage: dict[str, float | None] = {}
+    chances: dict[str, _Chance] = {}
 
     @property
     def replay(self) -> str:
@@ -39,6 +54,15 @@ class _Result(BaseModel):
         yield from ((name, getattr(self, name)) for name in _COSTS)
         errors = self.mae | {name: each.mae for name, each in self.extremes.items()}
         yield from ((f"mae of {name}, {self.horizon_s} s ahead", mae) for name, mae in errors.items())
+        ahead = f"{self.horizon_s} s ahead"
+        for name, inside in self.coverage.items():
+            # An interval that holds more than it promises may shrink to its promise.
+            outside = None if inside is None else max(1 - inside, _PROMISED_OUTSIDE)
+            yield f"share of {name} outside its interval, {ahead}", outside
+        for kind, chance in self.chances.items():
+            if chance.onsets is not None:
+                yield f"{kind} onsets missed, {ahead}", chance.onsets - chance.onsets_warned
+                yield f"false {kind} alarms, {ahead}", chance.model.false_alarms
 
 
 class _Block(BaseModel):

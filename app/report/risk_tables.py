@@ -55,14 +55,14 @@ def chances(report: Report) -> list[Table]:
     rows = []
     for each in (each for each in _scored(report) if each.bundle.forecaster.with_risks):
         for chance in each.chances:
-            event = f"{chance.kind} within {ahead(each.bundle, chance.horizon)}, {chance.events:,} times"
+            event = f"{chance.kind} within {ahead(each.bundle, chance.horizon)}, onsets: {chance.onsets:,}"
             rows += [
                 {
                     "scenario": each.scenario if score is chance.model else "",
                     "event": event if score is chance.model else "",
                     "forecast": name,
-                    "hits": number(score.hit_rate, ".0%"),
-                    "false alarms": number(score.false_alarm_ratio, ".0%"),
+                    "warned of": number(score.hit_rate, ".0%"),
+                    "false alarms": f"{score.false_alarms:,}",
                     "lead (min)": number(score.lead_s and score.lead_s / 60, ".0f"),
                     "Brier score": f"{score.brier:.4f}",
                 }

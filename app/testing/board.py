@@ -14,6 +14,7 @@ from fieldcast.pipeline.settings.table import gather
 from fieldcast.pipeline.sources import BundleSource, Data, as_bundle
 from fieldcast.pipeline.trainer import parse_horizon
 from fieldcast.report.records import Report
+from fieldcast.testing.leads import warning_shortfall
 
 if TYPE_CHECKING:
     from fieldcast.pipeline.settings.keywords import HilKeywords
@@ -55,6 +56,47 @@ class Replayed:
             for _, where, mae, persistence in self._errors(channels)
             if mae is None or persistence is None or mae >= persistence
         )
+
+    def assert_coverage(self, **least: float) -> None:
+        """At least this share of each channel's measurements lay inside the 90% interval."""
+        found = [
+            (compared.channel.name, f"{each.scenario}, {compared.horizon} readings ahead", score.coverage)
+            for each in self.report.measurements
+            for compared, score in zip(each.comparisons, each.scores, strict=True)
+            if compared.spread is not None and self.horizon in (None, compared.horizon)
+        ]
+        given = dict.fromkeys(name for name, *_ in found)
+        if not least or not set(least) <= set(given) or not all(0 < share <= 1 for share in least.values()):
+            raise InputError(
+                "Give a share from 0 to 1 for one or more of the channels with an interval: "
+                f"{', '.join(given) or 'this model has none'}."
+            )
+        _fail_with(
+            f"the interval of {name} ({where}) held {inside or 0:.1%} of the measurements, "
+            f"under {least[name]:.1%}"
+            for name, where, inside in found
+            if name in least and (inside or 0) < least[name]
+        )
+
+    def assert_warns_of(
+        self, event: str, *, share: float = 1.0, lead: str = "1s", false_alarms: int | None = None
+    ) -> None:
+        """That `share` of the onsets of frost or rain came after a warning that had stood for `lead`."""
+        found = [
+            (f"{event} ({each.scenario}, {chance.horizon} readings ahead)", chance.model)
+            for each in self.report.measurements
+            for chance in each.chances
+            if chance.kind == event and self.horizon in (None, chance.horizon)
+        ]
+        if not found:
+            raise InputError(f"The replay scored no chance of {event!r}. Models give one of frost and rain.")
+        problems = []
+        for where, score in found:
+            if shortfall := warning_shortfall(score.leads_s, lead, share):
+                problems.append(f"{where}: {shortfall}")
+            if false_alarms is not None and score.false_alarms > false_alarms:
+                problems.append(f"{where}: {score.false_alarms} false alarms, over {false_alarms}")
+        _fail_with(problems)
 
     def _errors(self, channels: tuple[str, ...]) -> Iterator[tuple[str, str, float | None, float | None]]:
         found = [

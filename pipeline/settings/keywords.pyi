@@ -42,6 +42,8 @@ class RunKeywords(ReadKeywords, total=False):
     prefix: str
     port: str | None
     scenario: str | Sequence[str]
+    start: str | None
+    end: str | None
     baseline: str | Path | None
     max_regression: float
     retrain: bool | None
@@ -105,8 +107,24 @@ class HilKeywords(ReadKeywords, total=False):
     prefix: str
     port: str | None
     scenario: str | Sequence[str]
+    start: str | None
+    end: str | None
     baseline: str | Path | None
     max_regression: float
+    seed: int
+
+class DegradeKeywords(ReadKeywords, total=False):
+    scenario: str | Sequence[str]
+    start: str | None
+    end: str | None
+    seed: int
+
+class SimulateKeywords(ReadKeywords, total=False):
+    board: str | Sequence[str]
+    sensor: str | Sequence[str]
+    scenario: str | Sequence[str]
+    start: str | None
+    end: str | None
     seed: int
 
 class StudyKeywords(ReadKeywords, total=False):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import time
+from datetime import date, datetime, time
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -50,6 +50,18 @@ def _preset(name: str) -> str:
     return name
 
 
+def _moment(value: Any) -> Any:
+    text = value.isoformat() if isinstance(value, date) else value
+    if isinstance(text, str):
+        if not re.fullmatch(r"\d{4}-\d\d(-\d\d([T ]\d\d:\d\d(:\d\d)?)?)?", text):
+            raise ValueError(
+                "give a month, a day or a time without a zone, as in 2017-01 or 2017-01-31T18:00"
+            )
+        datetime.fromisoformat(text + "-01" * (text.count("-") == 1))
+    return text
+
+
+Moment = Annotated[str | None, BeforeValidator(_moment)]
 Size = Annotated[Annotated[int, Field(gt=0)] | None, BeforeValidator(_bytes)]
 Paths = Annotated[tuple[Path, ...], BeforeValidator(listed)]
 Names = Annotated[tuple[str, ...], BeforeValidator(listed), AfterValidator(_distinct)]
@@ -116,7 +128,8 @@ class Settings(AgroOptions):
     sensor: Names = Field(
         (),
         description="the starter's sensor (bme280, bmp280, dht22 or thermometer), "
-        "or a node's sensors: bme280, dht22, weather-meter, switches or replay",
+        "a node's sensors (bme280, dht22, weather-meter, switches or replay), "
+        "or a part to simulate, such as tmp36:A0",
     )
     port: str | None = Field(None, description="the serial port of a real board, in place of the emulator")
     scenario: Names = Field(
@@ -124,6 +137,8 @@ class Settings(AgroOptions):
         min_length=1,
         description="faults to replay; levels as in missing:0.3 or combined:noise=0.05,missing=0.1",
     )
+    start: Moment = Field(None, description="the first month, day or time to play, such as 2016-12")
+    end: Moment = Field(None, description="the last one, which is included")
     retrain: bool | None = Field(
         None,
         description="also score each model trained on each scenario (default: in run, all but the slow ones)",
@@ -168,6 +183,11 @@ class Settings(AgroOptions):
         return tuple(map(int, self.split.split("/")))
 
     @property
+    def only_scenario(self) -> str:
+        """For a command that plays one. The default and a shared file list several, and give their first."""
+        return self.one("scenario") if "scenario" in self._asked else self.scenario[0]
+
+    @property
     def limits_cost(self) -> bool:
         return bool(self.max_flash or self.max_ram or self.max_latency)
 
@@ -204,7 +224,8 @@ TRAINING = ("model", *_CHANNELS, *_FITTING)
 _COST_LIMITS = ("max_flash", "max_ram", "max_latency")
 BUDGET = ("board", *_COST_LIMITS)
 EXPORTING = ("backend", "layout", "prefix")
-REPLAYING = ("port", "scenario", "baseline", "max_regression")
+_PLAYING = ("scenario", "start", "end")
+REPLAYING = ("port", *_PLAYING, "baseline", "max_regression")
 ACCEPTED = {
     "run": (*TRAINING, "frost_below", *BUDGET, *EXPORTING, *REPLAYING, "retrain", *READING),
     "inspect": READING,
@@ -214,6 +235,8 @@ ACCEPTED = {
     "flash": ("app", "sensor", *BUDGET, *EXPORTING, "port"),
     "hil": (*BUDGET, *EXPORTING, *REPLAYING, "seed", *READING),
     "predict": READING,
+    "degrade": (*_PLAYING, "seed", *READING),
+    "simulate": ("board", "sensor", *_PLAYING, "seed", *READING),
     "study": (
         *("preset", "model", "scenario", "retrain", "horizon", "site", "channel", "target", "feature"),
         *("last", "split", "folds", "seed", "seeds", "limits", "rain_day_start", "clock", "with_lstm"),
@@ -277,7 +300,7 @@ def _refuse_idle(command: str, settings: Settings) -> None:
         refuse(unused, "the starter learns nothing from a log")
     if command == "train" and settings.model != ("starter",):
         refuse(["sensor"], "in train, that is only for --model starter")
-    if command != "train" and settings.app != "node":
+    if command not in ("train", "simulate") and settings.app != "node":
         refuse(["sensor"], "only --app node has sensors")
     if settings.app == "valve" and "app" in ACCEPTED[command]:
         refuse((*_COST_LIMITS, *EXPORTING), "a valve holds no forecaster")

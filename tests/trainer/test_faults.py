@@ -66,8 +66,13 @@ def test_the_lowest_temperature_ahead_spans_exactly_the_horizon(horizon):
     ]
 
 
-def test_warnings_are_scored_by_hits_false_alarms_lead_and_brier():
-    following = np.array([0, 0, 0, 0, 0, 1, 0, 0, 0, 0], bool)
-    within_three = np.array([0, 0, 0, 1, 1, 1, 0, 0, 0, 0], bool)
-    chance = np.array([0, 0, 0, 0, 1, 1, 0, 0, 1, 0.0])
-    assert _score(chance, within_three, following, 3, 600) == WarningScore(2 / 3, 1 / 3, 1200, 0.2)
+def test_warnings_are_scored_on_onsets_and_not_while_it_already_freezes():
+    # Hourly: a frost from before the log, one that is warned of and thaws briefly, and one that is missed.
+    def flags(text):
+        return np.array([mark == "#" for mark in text], float)
+
+    freezing = flags("#.........#.##..........##......")
+    warnings = flags("#..#....######..........##......")
+    within_3 = flags(".......######........####.......")
+    score = _score(3600 * np.arange(32), warnings, within_3, freezing, 3, 3600)
+    assert score == WarningScore(1 / 2, 1, 1 / 2, 7200, (7200, 0), 8 / 32)

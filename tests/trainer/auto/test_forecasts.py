@@ -70,7 +70,7 @@ def test_chances_beat_as_it_is_now_and_warn_ahead(searched):
         ("rain", 6),
     ]
     assert all(each.events > 20 and each.model.brier < each.as_it_is_now.brier for each in chances)
-    assert chances[2].model.lead_s > chances[2].as_it_is_now.lead_s == 0
+    assert chances[2].onsets >= chances[2].onsets_warned > chances[2].as_it_is_now.hit_rate == 0
 
 
 def test_faults_are_noticed_soon_and_seldom_wrongly(searched):
