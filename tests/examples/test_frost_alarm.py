@@ -1,4 +1,3 @@
-import configparser
 import contextlib
 import os
 import re
@@ -12,7 +11,6 @@ import serial
 from docs.pages import PATH, ROOT, blocks, command_lines, follow
 
 from fieldcast.hil.boards import BOARDS
-from fieldcast.hil.build.project import render_config
 from fieldcast.hil.emulate.emulator import emulate
 
 pytestmark = pytest.mark.xdist_group("example")
@@ -21,24 +19,10 @@ EXAMPLE = ROOT / "examples" / "frost-alarm"
 WORKFLOW = EXAMPLE / ".github" / "workflows" / "firmware.yml"
 
 
-def use_offline_platform(project):
-    """The stock platform would download its toolchain."""
-    ours, theirs = (configparser.ConfigParser(interpolation=None) for _ in range(2))
-    ours.read_string(render_config())
-    theirs.read(project / "platformio.ini")
-    theirs["platformio"] = {"core_dir": ours["platformio"]["core_dir"]}
-    theirs["env:uno"].update({**ours["offline"], **ours["env:uno"]})
-    del theirs["env:uno"]["extends"]
-    with (project / "platformio.ini").open("w") as file:
-        theirs.write(file)
-    shutil.copytree(ROOT / "firmware" / "offline", project / "firmware" / "offline")
-
-
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("example") / EXAMPLE.name
     shutil.copytree(EXAMPLE, folder, ignore=shutil.ignore_patterns(".pio", "lib", "out"))
-    use_offline_platform(folder)
     with contextlib.chdir(folder):
         follow(folder / "README.md")
     return folder
