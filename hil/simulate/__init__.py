@@ -1,0 +1,1 @@
+"""Plays a log through sensors into a firmware that runs on an emulated AVR."""
