@@ -112,3 +112,15 @@ static void attach(line *serial, char name) {
     avr_irq_register_notify(uart->io.irq + UART_IRQ_OUT_XOFF, on_uart, serial);
     avr_register_io_write(avr, uart->r_ucsrb, on_uart_control, uart);
 }
+
+static void restart(bool power_lost) {
+    /* simavr clears the RAM at any reset, where a chip keeps it. */
+    static uint8_t ram[UINT16_MAX + 1];
+    const size_t first = avr->ioend + 1u, size = avr->ramend + 1u - first;
+    const avr_cycle_count_t now = avr->cycle;
+    memcpy(ram, avr->data + first, size);
+    avr_reset(avr);
+    avr->cycle = now;
+    memcpy(avr->data + first, power_lost ? memset(ram, 0x5A, size) : ram, size);
+    avr_regbit_set(avr, power_lost ? avr->reset_flags.porf : avr->reset_flags.extrf);
+}

@@ -96,7 +96,7 @@ def simavr_program(name: str) -> Path:
     source = _RUNNERS / f"simavr_{name}.c"
     recipe = (
         source.read_bytes()
-        + (_RUNNERS / "simavr_chip.h").read_bytes()
+        + b"".join(header.read_bytes() for header in sorted(_RUNNERS.rglob("*.h")))
         + repr((_RUNNER_FLAGS, platform.machine())).encode()
     )
     runner = cache_folder("emulator") / f"simavr-{name}-{hashlib.sha256(recipe).hexdigest()[:16]}"
