@@ -30,7 +30,7 @@
 
 enum { MOST_PARTS = 64, MOST_NUMBERS = 256, MOST_RESETS = 100, SUPPLY_MV = 5000 };
 enum { SHORTEST_PAUSE = 200, LONGEST_PAUSE = 1 << 18, WORK_PER_LOOK = 1 << 20, PACE_WINDOW_S = 3 };
-enum { OP_OUT_MASK = 0xFE0F, OP_OUT_SPL = 0xBE0D, ADC_SLEEP = 1 };
+enum { OP_OUT_MASK = 0xFE0F, OP_OUT_SPL = 0xBE0D, ADC_SLEEP = 1, KIND_REED_SWITCH = 3 };
 
 static part *parts[MOST_PARTS];
 static int part_count, input_counts[MOST_PARTS], resets;
@@ -67,6 +67,7 @@ static void read_plan(void) {
     }
     for (int index = 0; index < part_count; index++) {
         const int kind = read_or(0);
+        pulses_wired |= kind == KIND_REED_SWITCH;
         parts[index] = part_attach(avr, kind, read_numbers(read_or(0)));
         input_counts[index] = read_or(0);
     }

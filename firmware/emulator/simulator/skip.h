@@ -12,6 +12,7 @@ typedef uint64_t (*probe)(uint64_t amount);
 static snapshot waiting;
 static unsigned period; /* The instructions in a turn of the loop. */
 static uint64_t asleep_cycles;
+static bool pulses_wired; /* Some sensor moves a pin unasked. */
 /* The registers in which delay() keeps its last micros() and the milliseconds that are left. */
 static unsigned delay_start, delay_left;
 
@@ -143,17 +144,25 @@ static uint64_t leap_ticks(const observations *loop, uint64_t most) {
 }
 
 static bool pins_can_interrupt(void) {
-    return avr->sreg[S_I] && (avr->data[EIMSK] || avr->data[PCICR]);
+    return pulses_wired && avr->sreg[S_I] && (avr->data[EIMSK] || avr->data[PCICR]);
+}
+
+/* With interrupts on, no reading of the clock is half done. Where micros() is about to turn them off,
+ * delay() has also finished with its last reading, which a leap would leave stale. */
+static void go_to_leaping_point(void) {
+    for (unsigned step = 0; step < period && word_at(avr->flash, avr->pc) != OP_CLI; step++) {
+        try_step();
+    }
+    for (unsigned step = 0; step < period && !avr->sreg[S_I]; step++) {
+        try_step();
+    }
 }
 
 static outcome leap(uint64_t until) {
     if (!find_loop()) {
         return BUSY;
     }
-    /* Only with interrupts on is no reading of the clock half done. */
-    for (unsigned step = 0; step < period && !avr->sreg[S_I]; step++) {
-        try_step();
-    }
+    go_to_leaping_point();
     avr->interrupt_state = 0;
     save(&waiting);
     seen = (observations){0};
@@ -168,7 +177,8 @@ static outcome leap(uint64_t until) {
     const int spared = (ticking ? SPARE_TICK : 0) | (avr->sreg[S_I] ? 0 : SPARE_MASKED) |
                        (loop.resets_watchdog ? SPARE_WATCHDOG : 0);
     const uint64_t event = next_event(spared);
-    if (event == NEVER && !(ticking && loop.reads_clock) && !loop.reads_pins && !pins_can_interrupt()) {
+    if (event == NEVER && !(ticking && loop.reads_clock) && !(pulses_wired && loop.reads_pins) &&
+        !pins_can_interrupt()) {
         return HUNG;
     }
     if (least(event, until) <= avr->cycle) {

@@ -5,7 +5,7 @@
  * end of each sum or comparison. In two trials with one fingerprint, the time has gone only into sums that
  * neither wrapped nor crossed what they are compared with. */
 enum { MOST_DATA = 0x2200, STACK_MARGIN = 4 };
-enum { OP_SLEEP = 0x9588, OP_WDR = 0x95A8, OP_SPM = 0x95E8, OP_RETI = 0x9518 };
+enum { OP_CLI = 0x94F8, OP_SLEEP = 0x9588, OP_WDR = 0x95A8, OP_SPM = 0x95E8, OP_RETI = 0x9518 };
 
 typedef struct {
     uint8_t data[MOST_DATA], sreg[8];
