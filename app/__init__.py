@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         predict,
         replay,
         run,
+        simulate,
         study,
         train,
     )
@@ -47,6 +48,7 @@ __all__ = [
     "predict",
     "replay",
     "run",
+    "simulate",
     "study",
     "train",
 ]

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from fieldcast.reader.records import InspectedLog
     from fieldcast.research.agro.report import AgroReport
     from fieldcast.research.study.report import StudyReport
+    from fieldcast.simulation.record import Simulation
 
 __all__ = ["Bundle", "Report", "load_bundle"]
 
@@ -173,6 +174,29 @@ def replay(
     with sole_use(Path(out)):
         check_writable(Path(out), *_REPORT_FILES)
         return replay_bundle(as_bundle(bundle), data, gather("hil", settings, config), Path(out), bar)
+
+
+def simulate(
+    firmware: Place,
+    data: Data = None,
+    *,
+    out: Place | None = None,
+    config: Place | None = None,
+    bar: StartBar = no_bar,
+    **settings: "Unpack[keywords.SimulateKeywords]",
+) -> "Simulation":
+    """Plays the log through emulated sensors into an ELF or a PlatformIO project. `out` gets the files."""
+    from fieldcast.simulation.play import play
+
+    chosen = gather("simulate", settings, config)
+    if out is not None:
+        check_writable(Path(out), "pins.csv", "serial.csv", "report.html")
+    simulation = play(Path(firmware), data, chosen, bar)
+    if out is not None:
+        from fieldcast.simulation.report import write_simulation
+
+        write_simulation(simulation, Path(out))
+    return simulation
 
 
 def predict(

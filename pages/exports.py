@@ -7,6 +7,8 @@ import pandas as pd
 from fieldcast.pages.table import Table
 
 _FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")
+# Negative readings are no formula: numbers alone, or a number and then a word, which no formula allows.
+_READINGS = re.compile(r"-[\d.]+(([,; \t]+-?[\d.]+)*$| +[A-Za-z°])")
 _LATEX = str.maketrans(
     {
         **{mark: "\\" + mark for mark in "&%$#_{}"},
@@ -34,7 +36,7 @@ def _guard(value: object) -> object:
     if not isinstance(value, str):
         return value
     # A bare carriage return would start a new row in a spreadsheet.
-    return "'" * bool(_FORMULA_START.match(value)) + value.replace("\r", " ")
+    return "'" * bool(_FORMULA_START.match(value) and not _READINGS.match(value)) + value.replace("\r", " ")
 
 
 def as_latex(tables: list[Table]) -> str:

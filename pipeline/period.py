@@ -26,3 +26,7 @@ def timestamps(log: StationLog, seconds: np.ndarray) -> pd.DatetimeIndex:
     """In UTC if the log has a time zone. Fractions are kept to the microsecond."""
     microseconds = np.rint(np.asarray(seconds) * 1e6).astype(np.int64)
     return pd.to_datetime(microseconds, unit="us", utc=log.utc_offset_s is not None).rename("time")
+
+
+def seconds_of(moments: "pd.Series | pd.Index") -> np.ndarray:
+    return pd.DatetimeIndex(moments).as_unit("us").asi8 / 1e6

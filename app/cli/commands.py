@@ -28,6 +28,18 @@ def hil(**arguments: Any) -> int:
     return _show_report(report)
 
 
+def simulate(out: str, **arguments: Any) -> int:
+    from fieldcast.simulation.report import summary
+
+    with terminal_bars() as bar:
+        simulation = api.simulate(out=out, bar=bar, **arguments)
+    show(f"Data: {simulation.source}", *summary(simulation), *simulation.notes)
+    show(f"Report: {Path(out) / 'report.html'}, beside pins.csv and serial.csv")
+    if not simulation.passed:
+        raise CheckError("\n".join(simulation.failures))
+    return 0
+
+
 def inspect(data: Data, out: str, config: str | None, json: bool, plot: bool, **given: Any) -> int:
     from fieldcast.cli import inspection
 

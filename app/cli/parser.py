@@ -43,6 +43,9 @@ _COMMANDS = {
     "build": _Command("build firmware: for a replay, a sensor node or a valve", ("bundle?",), "out/build"),
     "flash": _Command("build it and upload it to a board", ("bundle?",), "out/build"),
     "hil": _Command("replay a log on the emulator or a board, and report", ("bundle", "data"), "out"),
+    "simulate": _Command(
+        "play a log through sensors into your own firmware", ("firmware", "data"), "out/simulation"
+    ),
     "predict": _Command("forecast over a log on this computer", ("bundle", "data"), "out"),
     "degrade": _Command("write a log's readings with a scenario's faults", ("data",), "out"),
     "convert": _Command("write your own model as a C library, and measure it", out="out/converted"),
@@ -121,6 +124,8 @@ def _parser() -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=command.summary, description=command.summary, allow_abbrev=False)
         if "bundle" in command.takes:
             sub.add_argument("bundle", metavar="BUNDLE", help="a .fieldcast file from train or run")
+        if "firmware" in command.takes:
+            sub.add_argument("firmware", metavar="FIRMWARE", help="an ELF, or a PlatformIO project's folder")
         if "bundle?" in command.takes:
             sub.add_argument(
                 "bundle", metavar="BUNDLE", nargs="?", help="a .fieldcast file; a valve needs none"

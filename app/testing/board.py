@@ -14,7 +14,7 @@ from fieldcast.pipeline.settings.table import gather
 from fieldcast.pipeline.sources import BundleSource, Data, as_bundle
 from fieldcast.pipeline.trainer import parse_horizon
 from fieldcast.report.records import Report
-from fieldcast.testing.leads import warning_shortfall
+from fieldcast.simulation.leads import warning_shortfall
 
 if TYPE_CHECKING:
     from fieldcast.pipeline.settings.keywords import HilKeywords

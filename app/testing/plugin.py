@@ -1,10 +1,12 @@
 """The pytest plugin. pytest loads it for every project, so it imports the rest only on use."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 if TYPE_CHECKING:
+    from fieldcast.simulation.record import Simulation
     from fieldcast.testing.board import BoardUnderTest
 
 
@@ -44,3 +46,17 @@ def board(
 
     port = pytestconfig.getoption("fieldcast_port")
     return BoardUnderTest(_fieldcast_board_name, port, tmp_path_factory.mktemp("fieldcast"))
+
+
+@pytest.fixture(scope="session")
+def simulate() -> "Callable[..., Simulation]":
+    """`fieldcast.simulate`, which here also fails on any incident whose kind is not in `allow`."""
+    import fieldcast
+
+    def checked(*sources: Any, allow: Collection[str] = (), **settings: Any) -> "Simulation":
+        __tracebackhide__ = True
+        simulation = fieldcast.simulate(*sources, **settings)
+        simulation.assert_no_incident(allow)
+        return simulation
+
+    return checked

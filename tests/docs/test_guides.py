@@ -12,6 +12,7 @@ RESULTS = {
         "lib/diabetes/src/diabetes.h",
     ],
     "convert.md": ["lib/iris/src/iris.h"],
+    "simulate.md": ["out/simulation/report.html", "out/simulation/pins.csv", "out/simulation/serial.csv"],
     "ci.md": ["baseline.json", "out/junit.xml", "out/diff.md"],
 }
 

@@ -3,15 +3,11 @@ import os
 import re
 import shutil
 import subprocess
-from types import SimpleNamespace
+import sys
 from xml.etree import ElementTree
 
 import pytest
-import serial
 from docs.pages import PATH, ROOT, blocks, command_lines, follow
-
-from fieldcast.hil.boards import BOARDS
-from fieldcast.hil.emulate.emulator import emulate
 
 pytestmark = pytest.mark.xdist_group("example")
 
@@ -30,13 +26,32 @@ def project(tmp_path_factory):
 
 def test_its_own_tests_pass(project):
     suite = ElementTree.parse(project / "out" / "pytest.xml").find("testsuite")
-    assert [suite.get(count) for count in ("tests", "failures", "errors", "skipped")] == ["2", "0", "0", "0"]
+    assert [suite.get(count) for count in ("tests", "failures", "errors", "skipped")] == ["5", "0", "0", "0"]
 
 
-def test_the_sketch_reports_a_missing_sensor(project):
-    firmware = SimpleNamespace(board=BOARDS["uno"], hex=project / ".pio" / "build" / "uno" / "firmware.hex")
-    with emulate(firmware) as port, serial.Serial(port, 115200, timeout=20) as line:
-        assert line.readline() == b"no forecast: check the sensor\r\n"
+def failures_with(project, tmp_path, right, wrong, selected):
+    """What the example's tests say of its sketch with one mistake in it."""
+    broken = shutil.copytree(
+        project, tmp_path / "broken", ignore=shutil.ignore_patterns(".pio", "__pycache__")
+    )
+    sketch = broken / "src" / "main.cpp"
+    assert sketch.read_text().count(right) == 1
+    sketch.write_text(sketch.read_text().replace(right, wrong))
+    command = [sys.executable, "-m", "pytest", "-p", "fieldcast.testing.plugin", "--junitxml=out.xml"]
+    subprocess.run([*command, "tests/test_alarm.py", "-k", selected], cwd=broken, timeout=300)
+    return [failure.get("message") for failure in ElementTree.parse(broken / "out.xml").iter("failure")]
+
+
+def test_an_inverted_alarm_fails_its_tests(project, tmp_path):
+    late, warm = failures_with(project, tmp_path, ">= ALARM_PERCENT", "< ALARM_PERCENT", "the_alarm")
+    assert "onsets were warned of at least 1h before" in late
+    assert "Pin 13 was on while temperature > 10" in warm
+    assert re.search(r"2016-11-\d\d [\d:]+ +1\d\.\d+ +1 .*chance of frost \d+%.*<--", warm)
+
+
+def test_a_sketch_that_takes_a_dead_sensor_for_a_mild_night_fails_its_tests(project, tmp_path):
+    (dead,) = failures_with(project, tmp_path, "LED_BUILTIN, HIGH", "LED_BUILTIN, LOW", "dead_sensor")
+    assert "Pin 13 was off while" in dead and "NaN" in dead
 
 
 def test_the_workflow_runs_the_readmes_commands_and_finds_their_files(project):
