@@ -144,7 +144,8 @@ static void serve_interrupts(void) {
 }
 
 static void begin_sleep(void) {
-    if (!(avr->data[SMCR] & SLEEP_ENABLE)) {
+    /* Even with interrupts off, one that is pending ends an idle sleep. */
+    if (!(avr->data[SMCR] & SLEEP_ENABLE) || (sleep_mode() == 0 && avr_has_pending_interrupts(avr))) {
         avr->state = cpu_Running;
     } else if (sleep_mode() == ADC_SLEEP && avr->data[ADCSRA] & ADEN) {
         const int index = AVR_DATA_TO_IO(ADCSRA);
