@@ -128,7 +128,7 @@ def _linear(given: _Description) -> Part:
 
 def _bme280(given: _Description) -> Part:
     def encode(_: np.ndarray, *weather: np.ndarray) -> list[np.ndarray]:
-        sound = np.isfinite(weather).all(axis=0)
+        sound = np.isfinite(np.sum(weather, axis=0))
         # Unheard, it goes on measuring, and its filter must not fill with nonsense.
         held = np.maximum.accumulate(np.where(sound, np.arange(len(sound)), sound.argmax()))
         return [sound, *bme280.raw_values(*(values[held] for values in weather))]

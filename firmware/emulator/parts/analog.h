@@ -56,8 +56,6 @@ static part *analog_attach(avr_t *chip, const int32_t *wiring) {
     input->open = wiring[3];
     memcpy(input->references, wiring + 4, sizeof input->references);
     input->result = input->microvolts = -1;
-    /* For a firmware that measures its supply against the internal reference. */
-    chip->vcc = chip->avcc = input->references[ANALOG_SUPPLY] / 1000;
     for (int high = 0; high < 2; high++) {
         const int address = AVR_DATA_TO_IO(high ? input->adc->r_adch : input->adc->r_adcl);
         input->others[high].read = chip->io[address].r.c;

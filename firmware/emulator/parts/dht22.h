@@ -14,6 +14,7 @@ typedef struct {
     avr_cycle_count_t fell_at, measures_from;
     uint64_t frame;
     int edge;
+    bool answering;
 } dht22;
 
 /* Low and high for 80 us each, then for each bit 50 us low and 26 or 70 us high, and a last 50 us low. */
@@ -24,12 +25,11 @@ static avr_cycle_count_t dht22_on_edge(avr_t *chip, avr_cycle_count_t when, void
     (void)chip;
     drain_pull(&dht->pin, low);
     if (dht->edge == DHT22_EDGES) {
-        dht->base.busy = false;
-        dht->base.next_event = PART_NEVER;
+        dht->answering = false;
         return 0;
     }
     const int microseconds = edge < 2 ? 80 : low ? 50 : dht->frame >> (40 - edge / 2) & 1 ? 70 : 26;
-    return dht->base.next_event = when + part_cycles(&dht->base, microseconds);
+    return when + part_cycles(&dht->base, microseconds);
 }
 
 /* It sends the measurement that the last request set off, and then makes another. */
@@ -42,7 +42,7 @@ static void dht22_answer(dht22 *dht, avr_cycle_count_t now) {
         dht->measures_from = now + part_cycles(&dht->base, DHT22_INTERVAL_US);
     }
     dht->edge = 0;
-    dht->base.busy = true;
+    dht->answering = true;
     part_schedule(&dht->base, now + part_cycles(&dht->base, DHT22_WAIT_US), dht22_on_edge);
 }
 
@@ -50,7 +50,7 @@ static void dht22_on_level(avr_irq_t *irq, uint32_t high, void *context) {
     dht22 *const dht = context;
     const avr_cycle_count_t now = dht->base.io.avr->cycle, fell_at = dht->fell_at;
     (void)irq;
-    dht->fell_at = high || dht->base.busy ? PART_NEVER : now;
+    dht->fell_at = high || dht->answering ? PART_NEVER : now;
     if (high && fell_at != PART_NEVER && now - fell_at >= part_cycles(&dht->base, DHT22_START_US)) {
         dht->base.reads++;
         if (dht->health != DHT22_SILENT) {
@@ -67,8 +67,8 @@ static void dht22_set(part *sensor, const int32_t *inputs) {
 
 static void dht22_rest(avr_io_t *io) {
     dht22 *const dht = (dht22 *)io;
-    dht->base.busy = false;
-    dht->base.next_event = dht->fell_at = PART_NEVER;
+    dht->answering = false;
+    dht->fell_at = PART_NEVER;
     drain_pull(&dht->pin, false);
 }
 

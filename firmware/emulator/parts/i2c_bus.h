@@ -31,14 +31,15 @@ typedef struct i2c_device {
 static struct {
     avr_twi_t *twi;
     i2c_device *devices[128], *selected;
-    part *speaker; /* The part that tells the runner of the bus's timer. */
+    part *owner; /* The first device, which holds the bus's timer and hears of resets. */
     uint8_t status;
+    bool busy;
 } i2c;
 
 static avr_cycle_count_t i2c_on_done(avr_t *chip, avr_cycle_count_t when, void *context) {
     (void)when;
-    ((part *)context)->next_event = PART_NEVER;
-    ((part *)context)->busy = false;
+    (void)context;
+    i2c.busy = false;
     avr_regbit_setto_raw(chip, i2c.twi->twsr, i2c.status);
     avr_raise_interrupt(chip, &i2c.twi->twi);
     return 0;
@@ -47,8 +48,8 @@ static avr_cycle_count_t i2c_on_done(avr_t *chip, avr_cycle_count_t when, void *
 static void i2c_release(avr_io_t *io) {
     i2c.status = I2C_IDLE;
     i2c.selected = NULL;
-    i2c.speaker->busy = false;
-    part_schedule(i2c.speaker, PART_NEVER, i2c_on_done);
+    i2c.busy = false;
+    part_schedule(i2c.owner, PART_NEVER, i2c_on_done);
     avr_regbit_setto_raw(io->avr, i2c.twi->twsr, I2C_IDLE);
 }
 
@@ -77,8 +78,7 @@ static void i2c_on_control(avr_t *chip, avr_io_addr_t address, uint8_t value, vo
     if (!(value & TWEN) || (value & TWINT && value & TWSTO)) {
         i2c_release(&twi->io);
     }
-    if (!(value & TWEN) || !(value & TWINT) || i2c.speaker->busy ||
-        (i2c.status == I2C_IDLE && !(value & TWSTA))) {
+    if (!(value & TWEN) || !(value & TWINT) || i2c.busy || (i2c.status == I2C_IDLE && !(value & TWSTA))) {
         return;
     }
     if (value & TWSTA) {
@@ -87,8 +87,8 @@ static void i2c_on_control(avr_t *chip, avr_io_addr_t address, uint8_t value, vo
         i2c.status = i2c_transfer(&chip->data[twi->r_twdr], value & TWEA);
     }
     const int bit_cycles = 16 + (2 * chip->data[twi->r_twbr] << 2 * avr_regbit_get(chip, twi->twps));
-    i2c.speaker->busy = true;
-    part_schedule(i2c.speaker, chip->cycle + (value & TWSTA ? 1 : 9) * bit_cycles, i2c_on_done);
+    i2c.busy = true;
+    part_schedule(i2c.owner, chip->cycle + (value & TWSTA ? 1 : 9) * bit_cycles, i2c_on_done);
 }
 
 /* Wire waits for a repeated start by writing here until the write no longer collides. */
@@ -105,8 +105,8 @@ static void i2c_connect(i2c_device *device, int address) {
     i2c.devices[address] = device;
     if (i2c.twi == NULL) {
         i2c.twi = part_peripheral(chip, AVR_IOCTL_TWI_GETIRQ(0));
-        i2c.speaker = &device->base;
-        i2c.speaker->io.reset = i2c_release;
+        i2c.owner = &device->base;
+        i2c.owner->io.reset = i2c_release;
         i2c.status = I2C_IDLE;
         chip->io[AVR_DATA_TO_IO(i2c.twi->r_twcr)].w.c = i2c_on_control;
         chip->io[AVR_DATA_TO_IO(i2c.twi->r_twdr)].w.c = i2c_on_data;

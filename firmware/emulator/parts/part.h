@@ -17,14 +17,12 @@ typedef struct part {
     avr_io_t io; /* As one of the chip's peripherals, it hears of a reset. */
     void (*set)(struct part *, const int32_t *inputs);
     uint64_t reads;
-    avr_cycle_count_t next_event;
-    bool busy;
 } part;
 
 static void *part_create(avr_t *chip, size_t size, void (*set)(part *, const int32_t *),
                          void (*on_reset)(avr_io_t *)) {
     part *const sensor = calloc(1, size);
-    *sensor = (part){.io = {.kind = "part", .reset = on_reset}, .set = set, .next_event = PART_NEVER};
+    *sensor = (part){.io = {.kind = "part", .reset = on_reset}, .set = set};
     avr_register_io(chip, &sensor->io);
     return sensor;
 }
@@ -43,7 +41,6 @@ static avr_cycle_count_t part_cycles(const part *sensor, uint64_t microseconds) 
 
 static void part_schedule(part *sensor, avr_cycle_count_t when, avr_cycle_timer_t timer) {
     avr_t *const chip = sensor->io.avr;
-    sensor->next_event = when;
     avr_cycle_timer_cancel(chip, timer, sensor);
     if (when != PART_NEVER) {
         avr_cycle_timer_register(chip, when > chip->cycle ? when - chip->cycle : 1, timer, sensor);

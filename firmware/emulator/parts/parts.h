@@ -1,5 +1,5 @@
 /* The emulated sensors. hil/simulate/parts.py gives each one's wiring and inputs.
- * They tell the time by avr->cycle, and outlive a reset of the chip without the runner's help. */
+ * They tell the time by avr->cycle, have a cycle timer for each coming edge, and outlive a reset. */
 #ifndef PARTS_H
 #define PARTS_H
 
@@ -23,16 +23,6 @@ static void part_set(part *sensor, const int32_t *inputs) {
 /* How often the firmware has asked, whether or not it got an answer. */
 static inline uint64_t part_reads(const part *sensor) {
     return sensor->reads;
-}
-
-/* The cycle of the part's next edge, for which it has a cycle timer, or PART_NEVER. */
-static inline avr_cycle_count_t part_next_event(const part *sensor) {
-    return sensor->next_event;
-}
-
-/* A transaction is under way. */
-static inline bool part_busy(const part *sensor) {
-    return sensor->busy;
 }
 
 #endif

@@ -29,8 +29,8 @@ static avr_cycle_count_t reed_on_edge(avr_t *chip, avr_cycle_count_t when, void 
     reed->closed = !reed->closed;
     reed->base.reads += reed->closed && drain_pulled_up(&reed->pin);
     drain_pull(&reed->pin, reed->closed);
-    reed->base.next_event = reed_next_edge(reed);
-    return reed->base.next_event == PART_NEVER ? 0 : reed->base.next_event;
+    const avr_cycle_count_t next = reed_next_edge(reed);
+    return next == PART_NEVER ? 0 : next;
 }
 
 static void reed_resume(avr_io_t *io) {
