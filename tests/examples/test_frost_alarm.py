@@ -1,13 +1,16 @@
 import contextlib
 import os
 import re
+import runpy
 import shutil
 import subprocess
-import sys
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
 from docs.pages import PATH, ROOT, blocks, command_lines, follow
+
+import fieldcast
 
 pytestmark = pytest.mark.xdist_group("example")
 
@@ -29,29 +32,29 @@ def test_its_own_tests_pass(project):
     assert [suite.get(count) for count in ("tests", "failures", "errors", "skipped")] == ["5", "0", "0", "0"]
 
 
-def failures_with(project, tmp_path, right, wrong, selected):
-    """What the example's tests say of its sketch with one mistake in it."""
-    broken = shutil.copytree(
-        project, tmp_path / "broken", ignore=shutil.ignore_patterns(".pio", "__pycache__")
-    )
+def with_mistake(project, tmp_path, right, wrong):
+    """The example's tests, in a copy whose sketch has one mistake."""
+    broken = shutil.copytree(project, tmp_path / "broken", ignore=shutil.ignore_patterns(".pio"))
     sketch = broken / "src" / "main.cpp"
     assert sketch.read_text().count(right) == 1
     sketch.write_text(sketch.read_text().replace(right, wrong))
-    command = [sys.executable, "-m", "pytest", "-p", "fieldcast.testing.plugin", "--junitxml=out.xml"]
-    subprocess.run([*command, "tests/test_alarm.py", "-k", selected], cwd=broken, timeout=300)
-    return [failure.get("message") for failure in ElementTree.parse(broken / "out.xml").iter("failure")]
+    return SimpleNamespace(**runpy.run_path(broken / "tests" / "test_alarm.py"))
 
 
 def test_an_inverted_alarm_fails_its_tests(project, tmp_path):
-    late, warm = failures_with(project, tmp_path, ">= ALARM_PERCENT", "< ALARM_PERCENT", "the_alarm")
-    assert "onsets were warned of at least 1h before" in late
-    assert "Pin 13 was on while temperature > 10" in warm
-    assert re.search(r"2016-11-\d\d [\d:]+ +1\d\.\d+ +1 .*chance of frost \d+%.*<--", warm)
+    tests = with_mistake(project, tmp_path, ">= ALARM_PERCENT", "< ALARM_PERCENT")
+    november = tests.november.__wrapped__(fieldcast.simulate)
+    with pytest.raises(AssertionError, match="0 of 4 onsets were warned of at least 1h before"):
+        tests.test_the_alarm_is_on_an_hour_before_most_frosts(november)
+    with pytest.raises(AssertionError, match="Pin 13 was on while temperature > 10") as warm:
+        tests.test_the_alarm_is_never_on_above_10_degrees(november)
+    warm.match(r"2016-11-14 11:10:00 +10\.23 +1 .*chance of frost \d+% <--")
 
 
 def test_a_sketch_that_takes_a_dead_sensor_for_a_mild_night_fails_its_tests(project, tmp_path):
-    (dead,) = failures_with(project, tmp_path, "LED_BUILTIN, HIGH", "LED_BUILTIN, LOW", "dead_sensor")
-    assert "Pin 13 was off while" in dead and "NaN" in dead
+    tests = with_mistake(project, tmp_path, "LED_BUILTIN, HIGH", "LED_BUILTIN, LOW")
+    with pytest.raises(AssertionError, match=r"(?s)Pin 13 was off while.*NaN +0 +no forecast"):
+        tests.test_a_dead_sensor_does_not_pass_for_a_mild_night(fieldcast.simulate)
 
 
 def test_the_workflow_runs_the_readmes_commands_and_finds_their_files(project):
