@@ -98,10 +98,13 @@ def export(
     config: Place | None = None,
     **settings: "Unpack[keywords.ExportKeywords]",
 ) -> Path:
-    """Writes the bundle as an Arduino and PlatformIO library in the folder `out`."""
+    """Writes the bundle as an Arduino and PlatformIO library, or an ESPHome component, in the folder `out`."""
+    from fieldcast.codegen.esphome.package import write_component
     from fieldcast.codegen.library import write_library
 
     chosen = gather("export", settings, config)
+    if chosen.format == "esphome":
+        return write_component(as_bundle(bundle), Path(out), chosen.layout)
     return write_library(as_bundle(bundle), Path(out), chosen.one("backend"), chosen.layout, chosen.prefix)
 
 

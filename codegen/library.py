@@ -46,6 +46,16 @@ def check_prefix(prefix: str) -> None:
 def write_library(
     bundle: Bundle, out: Path, backend: str = "fixed", layout: str = "auto", prefix: str = DEFAULT_PREFIX
 ) -> Path:
+    sources = library_sources(bundle, backend, layout, prefix)
+    keywords = ["tflite-micro"] * get_backend(backend).interpreted
+    return write_sources(sources, out, prefix, _title(bundle, backend), keywords)
+
+
+def _title(bundle: Bundle, backend: str) -> str:
+    return comment(f"Weather forecasts by the model {bundle.training.model}, {backend} back end.")
+
+
+def library_sources(bundle: Bundle, backend: str, layout: str, prefix: str) -> dict[str, str]:
     emitter = get_backend(backend)
     check_prefix(prefix)
     if refusal := emitter.refusal(bundle.forecaster.integer_graph):
@@ -54,7 +64,6 @@ def write_library(
         bundle.quantisation_distance()
     model = bundle.forecaster
     graph = model.float_graph if emitter.in_float else model.integer_graph
-    title = comment(f"Weather forecasts by the model {bundle.training.model}, {backend} back end.")
     front_end = model.front_end
     legend = (
         [feature.meaning(front_end) for feature in model.features],
@@ -65,7 +74,7 @@ def write_library(
         ],
     )
     values = template_values(model, emitter.in_float) | {
-        "title": title,
+        "title": _title(bundle, backend),
         "model_hash": bundle.model_hash(backend, layout),
         "slot_type": emitter.slot_type,
         "interpreted": emitter.interpreted,
@@ -84,22 +93,25 @@ def write_library(
     }
     if emitter.interpreted and graph.lstm and bundle.tflite:
         sources[f"src/{prefix}_tflm.cpp"] = interpreter_source(graph.lstm, bundle.tflite, prefix)
-    return write_sources(sources, out, prefix, title, ["tflite-micro"] * emitter.interpreted)
+    return sources
 
 
 def write_sources(
     sources: dict[str, str], out: Path, name: str, title: str, keywords: Sequence[str] = ()
 ) -> Path:
     """Writes the sources with their manifests and the parts of the runtime that they include."""
-    contents = sources | _runtime_for(sources) | _manifests(name, title, keywords)
-    with writing_folder(out, "library") as draft:
+    return write_files(sources | runtime_for(sources) | _manifests(name, title, keywords), out, "library")
+
+
+def write_files(contents: dict[str, str], out: Path, owner: str) -> Path:
+    with writing_folder(out, owner) as draft:
         for relative, text in contents.items():
             (draft / relative).parent.mkdir(parents=True, exist_ok=True)
             (draft / relative).write_text(text, encoding="utf-8", newline="\n")
     return out
 
 
-def _runtime_for(sources: dict[str, str]) -> dict[str, str]:
+def runtime_for(sources: dict[str, str]) -> dict[str, str]:
     runtime: dict[str, str] = {}
     pending = list(sources.values())
     while pending:

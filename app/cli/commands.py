@@ -72,9 +72,12 @@ def train(data: Data, out: str, config: str | None, **settings: Any) -> int:
     return 0
 
 
-def export(bundle: str, **arguments: Any) -> int:
-    library = api.export(load_bundle(bundle), **arguments)
-    show(f"Library: {library}\nExample: {library / 'examples/Forecast/Forecast.ino'}")
+def export(bundle: str, out: str, config: str | None, **given: Any) -> int:
+    library = api.export(load_bundle(bundle), out=out, config=config, **given)
+    if gather("export", given, config).format == "esphome":
+        show(f"Component: {library / 'components'}\nExample: {library / 'example.yaml'}")
+    else:
+        show(f"Library: {library}\nExample: {library / 'examples/Forecast/Forecast.ino'}")
     return 0
 
 

@@ -39,7 +39,7 @@ _COMMANDS = {
         {"json": "print JSON, and write no settings file", "plot": "also draw the channels in log.png"},
     ),
     "train": _Command("fit models to a log and save their bundles", ("data",), "out"),
-    "export": _Command("write a bundle as a C library", ("bundle",), "out/library"),
+    "export": _Command("write a bundle as a C library or an ESPHome component", ("bundle",), "out/library"),
     "build": _Command("build firmware: for a replay, a sensor node or a valve", ("bundle?",), "out/build"),
     "flash": _Command("build it and upload it to a board", ("bundle?",), "out/build"),
     "hil": _Command("replay a log on the emulator or a board, and report", ("bundle", "data"), "out"),

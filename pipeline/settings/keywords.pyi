@@ -70,6 +70,7 @@ class TrainKeywords(ReadKeywords, total=False):
     sensor: str | Sequence[str]
 
 class ExportKeywords(TypedDict, total=False):
+    format: Literal["library", "esphome"]
     backend: str | Sequence[str]
     layout: Literal["auto", "speed", "size"]
     prefix: str

@@ -120,6 +120,9 @@ class Settings(AgroOptions):
         "auto", description="trees as branches (speed) or packed tables (size); auto packs large ensembles"
     )
     prefix: str = Field("fieldcast", description="names the library and starts each of its symbols")
+    format: Literal["library", "esphome"] = Field(
+        "library", description="a library for Arduino and PlatformIO, or a component for ESPHome"
+    )
 
     board: Names = Field(("mega2560",), min_length=1, description=f"one of {', '.join(BOARDS)}")
     app: Literal["replay", "node", "valve"] = Field(
@@ -230,7 +233,7 @@ ACCEPTED = {
     "run": (*TRAINING, "frost_below", *BUDGET, *EXPORTING, *REPLAYING, "retrain", *READING),
     "inspect": READING,
     "train": (*TRAINING, "frost_below", *BUDGET, "layout", "sensor", *READING),
-    "export": EXPORTING,
+    "export": ("format", *EXPORTING),
     "build": ("app", "sensor", *BUDGET, *EXPORTING),
     "flash": ("app", "sensor", *BUDGET, *EXPORTING, "port"),
     "hil": (*BUDGET, *EXPORTING, *REPLAYING, "seed", *READING),
@@ -304,6 +307,8 @@ def _refuse_idle(command: str, settings: Settings) -> None:
         refuse(["sensor"], "only --app node has sensors")
     if settings.app == "valve" and "app" in ACCEPTED[command]:
         refuse((*_COST_LIMITS, *EXPORTING), "a valve holds no forecaster")
+    if command == "export" and settings.format == "esphome":
+        refuse(("backend", "prefix"), "an ESPHome component is always fieldcast, with the fixed back end")
     if not settings.baseline:
         refuse(["max_regression"], "there is no --baseline to compare with")
     if settings.scheduler:

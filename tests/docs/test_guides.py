@@ -4,6 +4,7 @@ from support.logs import write_end_of_sample
 
 RESULTS = {
     "day-ahead.md": ["out/starter.fieldcast", "lib/weather/src/weather.h"],
+    "esphome.md": ["forecast/components/fieldcast/fieldcast.h", "forecast/example.yaml"],
     "firmware.md": ["out/report.html", "lib/weather/src/weather.h"],
     "research.md": [
         "out/report.json",
