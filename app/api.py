@@ -98,7 +98,7 @@ def export(
     config: Place | None = None,
     **settings: "Unpack[keywords.ExportKeywords]",
 ) -> Path:
-    """Writes the bundle as an Arduino and PlatformIO library, or an ESPHome component, in the folder `out`."""
+    """Writes the bundle in the folder `out`, as an Arduino and PlatformIO library or for ESPHome."""
     from fieldcast.codegen.esphome.package import write_component
     from fieldcast.codegen.library import write_library
 
