@@ -13,24 +13,13 @@ from fieldcast.forecaster.frontend.memory import HOUR_S
 from fieldcast.forecaster.outputs import CHANCES, HOUR, KNOWN, VALUE
 from fieldcast.forecaster.zigbee import FROST_BELOW, KINDS
 from fieldcast.gateway.mqtt.broker import Broker
+from fieldcast.gateway.mqtt.sensors import describe, describe_hourly
 from fieldcast.gateway.radio.zigbee2mqtt import announces_devices
 from fieldcast.gateway.settings import GatewaySettings, MqttSettings
 from fieldcast.gateway.store.records import Node, StoredForecast
 from fieldcast.gateway.store.store import Store
-from fieldcast.gateway.wording import exact_span, label, unit
+from fieldcast.gateway.wording import exact_span
 
-_DEVICE_CLASSES = {
-    "temperature": "temperature",
-    "dew_point": "temperature",
-    "humidity": "humidity",
-    "pressure": "atmospheric_pressure",
-    "wind_speed": "wind_speed",
-    "wind_direction": "wind_direction",
-    "rain_rate": "precipitation_intensity",
-    "rain_daily": "precipitation",
-}
-# A spread is a difference: 1 °C of it is 1.8 °F.
-_SPREAD_CLASSES = {"temperature": "temperature_delta", "dew_point": "temperature_delta"}
 _DIAGNOSTIC = {"entity_category": "diagnostic"}
 _BATTERY = {"name": "Battery", "device_class": "voltage", "unit_of_measurement": "V"} | _DIAGNOSTIC
 _KNOWN = {"name": "Hours known", "unit_of_measurement": "h"} | _DIAGNOSTIC
@@ -128,7 +117,7 @@ class Publisher:
             for name in reading.values:
                 value = reading.possible(name) if _is_fresh(node, reading.time, now) else None
                 state_class = "measurement_angle" if name == "wind_direction" else "measurement"
-                entities[name] = value, _describe(name) | {"state_class": state_class}
+                entities[name] = value, describe(name) | {"state_class": state_class}
         return entities
 
 
@@ -139,7 +128,7 @@ def _forecasts(forecasts: list[StoredForecast], topic: str) -> Entities:
         if forecast.kind == KNOWN:
             entities["hours_known"] = forecast.usable, _KNOWN
         elif forecast.kind == FROST_BELOW:
-            description = _describe(forecast.quantity) | {"name": "Frost threshold"} | _DIAGNOSTIC
+            description = describe(forecast.quantity) | {"name": "Frost threshold"} | _DIAGNOSTIC
             entities[FROST_BELOW] = forecast.usable, description
         elif forecast.kind != HOUR:
             entities |= _at_horizon(forecast)
@@ -151,11 +140,11 @@ def _at_horizon(forecast: StoredForecast) -> Entities:
     kind, when = ("", f" in {ahead}") if is_plain else (f" {forecast.kind}", f" within {ahead}")
     word = kind.strip() or ("chance" if quantity in CHANCES else "forecast")
     key = f"{quantity}_{word}_{ahead.replace(' ', '')}"
-    entities: Entities = {key: (forecast.usable, _describe(quantity, kind + when))}
+    entities: Entities = {key: (forecast.usable, describe(quantity, kind + when))}
     if forecast.spread is not None:
         entities[f"{key}_spread"] = (
             forecast.spread,
-            _describe(quantity, f"{kind} spread{when}", _SPREAD_CLASSES),
+            describe(quantity, f"{kind} spread{when}", is_spread=True),
         )
     if is_plain and quantity == "temperature" and forecast.horizon_s >= HOUR_S:
         entities["forecast_status"] = forecast.status.name.lower(), _STATUS
@@ -173,12 +162,7 @@ def _hourly(points: list[StoredForecast], topic: str) -> Entities:
         for hour, each in sorted(by_hour.items())
         if hour > 0
     ]
-    listed = f"(value_json.get('{quantity}_hourly') or [])"
-    description = _describe(quantity, " by the hour") | {
-        "value_template": f"{{{{ {listed}[0]['{quantity}'] if {listed} else None }}}}",
-        "json_attributes_topic": f"{topic}/state",
-        "json_attributes_template": f"{{{{ {{'forecast': {listed}}} | tojson }}}}",
-    }
+    description = describe_hourly(quantity) | {"json_attributes_topic": f"{topic}/state"}
     return {f"{quantity}_hourly": (hours, description)}
 
 
@@ -203,12 +187,3 @@ def _lifetime_s(node: Node) -> int:
 
 def _is_fresh(node: Node, when: float, now: float) -> bool:
     return abs(now - when) <= _lifetime_s(node)
-
-
-def _describe(quantity: str, suffix: str = "", classes: dict[str, str] = _DEVICE_CLASSES) -> dict[str, Any]:
-    description = {
-        "name": label(quantity).capitalize() + suffix,
-        "unit_of_measurement": unit(quantity),
-        "device_class": classes.get(quantity),
-    }
-    return {key: value for key, value in description.items() if value}

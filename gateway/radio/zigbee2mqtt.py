@@ -12,6 +12,7 @@ from fieldcast.forecaster.frontend.channels import CHANNELS, NAME_PATTERN
 from fieldcast.forecaster.frontend.cleaning import Status
 from fieldcast.forecaster.outputs import CHANCES
 from fieldcast.gateway.mqtt.broker import Broker
+from fieldcast.gateway.mqtt.sensors import describe, describe_hourly
 from fieldcast.gateway.radio.wire import FIXED, Message, StandardReport
 from fieldcast.gateway.settings import parse_address
 from fieldcast.gateway.wording import label, unit
@@ -100,12 +101,20 @@ def converter_source(*, gateway_sends_receipts: bool) -> str:
         | {"scale": fixed.scale, "offset": fixed.offset}
         for name, fixed in FIXED.items()
     ]
+    # Home Assistant converts a value to the user's units only if it has a device class.
+    classes = {
+        unit(name): [describe(name, is_spread=is_spread).get("device_class") for is_spread in (False, True)]
+        for name in zigbee.MASKED
+        if unit(name) not in ("%", "°")
+    }
     loader = PackageLoader("fieldcast.gateway.radio")
     templates = Environment(loader=loader, undefined=StrictUndefined, keep_trailing_newline=True)
     return templates.get_template("converter.mjs.j2").render(
         zigbee=zigbee,
         quantities=quantities,
         units={name: channel.unit for name, channel in CHANNELS.items() if name not in FIXED},
+        classes=classes,
+        hourly_sensor=describe_hourly("temperature"),
         name_pattern=NAME_PATTERN.pattern,
         statuses=[status.name.lower() for status in Status],
         causes=[cause.name.lower() for cause in zigbee.ResetCause],
