@@ -3,7 +3,7 @@ BIN := .venv/bin
 STAGES := forecaster reader trainer codegen firmware hil gateway pages pipeline research
 C_FILES = $(shell git ls-files '*.c' '*.h' '*.cpp' '*.ino')
 
-.PHONY: setup demo test lint bench packages test-packages
+.PHONY: setup demo test lint bench packages test-packages test-hubs install-esphome install-home-assistant install-zigbee2mqtt
 
 setup: .venv/installed
 
@@ -27,6 +27,17 @@ test: packages
 	$(MAKE) --no-print-directory -j2 lint test-packages
 	@sh tools/install-actionlint.sh .venv
 	$(BIN)/pytest -q -n 2 --dist loadgroup
+
+# The real ESPHome, Home Assistant and Zigbee2MQTT. micromamba locks its cache, so the installers may overlap.
+test-hubs: setup test-packages
+	$(MAKE) --no-print-directory -j3 install-esphome install-home-assistant install-zigbee2mqtt
+	$(BIN)/pytest -q -n 2 --dist loadfile tests/hubs
+
+install-esphome:
+	@sh tools/install-esphome.sh
+
+install-home-assistant install-zigbee2mqtt:
+	@sh tools/install-hubs.sh $(@:install-%=%)
 
 # mypy and import-linter cannot follow package-dir, so they get the installed layout as a tree of links.
 lint: setup

@@ -1,102 +1,35 @@
 import json
-import os
-import shutil
-import socket
-import subprocess
 from datetime import UTC, datetime
 from urllib.request import urlopen
 
 import pytest
-from jinja2 import Template
-from paho.mqtt.client import Client
-from paho.mqtt.enums import CallbackAPIVersion
 from support import coordinator as air
 from support.coordinator import NODE, VALVE, wait_for
+from support.mosquitto import Mosquitto
 
 from fieldcast.gateway.radio.wire import decode, estimate_of
 
 
-class Mosquitto:
-    def __init__(self, folder):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
-        self._config = folder / "mosquitto.conf"
-        self._config.write_text(f"listener {self.port} 127.0.0.1\nallow_anonymous true\nlog_dest none\n")
-
-    def start(self):
-        program = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
-        self._process = subprocess.Popen([program, "-c", self._config])
-        self.seen, self.client = {}, Client(CallbackAPIVersion.VERSION2)
-        self.client.on_message = lambda *event: self.seen.update({event[2].topic: event[2].payload.decode()})
-        wait_for(self._connects)
-        self.client.subscribe("#")
-        self.client.loop_start()
-
-    def stop(self):
-        self.client.disconnect()
-        self.client.loop_stop()
-        self._process.terminate()
-        self._process.wait()
-
-    def json(self, topic, key):
-        wait_for(lambda: f'"{key}"' in self.seen.get(topic, ""))
-        return json.loads(self.seen[topic])
-
-    def _connects(self):
-        try:
-            return self.client.connect("127.0.0.1", self.port) == 0
-        except ConnectionRefusedError:
-            return False
-
-
 @pytest.fixture
 def mosquitto(tmp_path):
-    broker = Mosquitto(tmp_path)
-    broker.start()
-    yield broker
-    broker.stop()
+    with Mosquitto(tmp_path) as broker:
+        yield broker
 
 
 def config_of(key, address=NODE):
     return f"homeassistant/sensor/fieldcast_{address}/{key}/config"
 
 
-def test_home_assistant_finds_every_value_also_after_the_broker_restarts(start, mosquitto, clock):
+def test_everything_is_published_again_after_the_broker_restarts(start, mosquitto):
     name = 'North "field"/#'
-    gateway = start(mqtt={"port": mosquitto.port}, names={NODE: name})
-    for frame in (air.reading(1), air.forecast(1, (0, 0, 2200, 30), (8, 0, 5, air.MISSING)), air.health()):
-        gateway.receive(NODE, *frame)
-    gateway.receive(VALVE, *air.valve_report(True))
-    for is_last in (False, True):
-        state = mosquitto.json(f"fieldcast/{NODE}/state", "battery_voltage")
-        shown = {}
-        for key in state:
-            config = mosquitto.json(f"homeassistant/sensor/fieldcast_{NODE}/{key}/config", "unique_id")
-            assert config["device"]["name"] == name and config["availability_mode"] == "all"
-            for each in config["availability"]:
-                wait_for(lambda each=each: mosquitto.seen.get(each["topic"]) == "online")
-            value = Template(config["value_template"]).render(
-                value_json=json.loads(mosquitto.seen[config["state_topic"]])
-            )
-            shown[config["name"]] = value + config.get("unit_of_measurement", "")
-        assert shown == {
-            "Last reading": datetime.fromtimestamp(clock.now, UTC).isoformat(),
-            "Temperature": "21.5°C",
-            "Temperature in 10 min": "22.0°C",
-            "Temperature spread in 10 min": "0.3°C",
-            "Chance of frost in 10 min": "5.0%",
-            "Reset cause": "watchdog",
-            "Battery": "3.712V",
-        }
-        config = mosquitto.json(f"homeassistant/binary_sensor/fieldcast_{VALVE}/valve/config", "payload_on")
-        assert mosquitto.json(config["state_topic"], "valve")["valve"] == config["payload_on"]
-        if not is_last:
-            mosquitto.stop()
-            mosquitto.start()
-    gateway.receive(NODE, *air.reading(2, (air.MISSING,)))
-    wait_for(lambda: json.loads(mosquitto.seen[f"fieldcast/{NODE}/state"]).get("temperature") is None)
-    gateway.__exit__()
-    wait_for(lambda: mosquitto.seen["fieldcast/status"] == "offline")
+    start(mqtt={"port": mosquitto.port}, names={NODE: name}).receive(NODE, *air.reading(1))
+    mosquitto.json(f"fieldcast/{NODE}/state", "temperature")
+    mosquitto.stop()
+    mosquitto.start()
+    assert mosquitto.json(f"fieldcast/{NODE}/state", "temperature")["temperature"] == 21.5
+    assert mosquitto.json(config_of("temperature"), "unique_id")["device"]["name"] == name
+    for topic in ("fieldcast/status", f"fieldcast/{NODE}/availability"):
+        wait_for(lambda topic=topic: mosquitto.seen.get(topic) == "online")
 
 
 def test_the_hours_of_the_next_day_are_one_entity_with_a_list(start, mosquitto, clock):
@@ -112,28 +45,11 @@ def test_the_hours_of_the_next_day_are_one_entity_with_a_list(start, mosquitto, 
     state = mosquitto.json(f"fieldcast/{NODE}/state", "hours_known")
     keys = ("temperature_low_1d", "frost_below", "hours_known", "forecast_status")
     assert [state[key] for key in keys] == [-0.5, 2.5, 7, "warming_up"]
-    config = mosquitto.json(config_of("temperature_hourly"), "unique_id")
-    assert Template(config["value_template"]).render(value_json=state) == "11.0"
-    assert json.loads(Template(config["json_attributes_template"]).render(value_json=state))["forecast"] == [
+    assert state["temperature_hourly"] == [
         {"datetime": datetime.fromtimestamp(clock.now + 3600 * hour, UTC).isoformat(), "temperature": value}
         for hour, value in enumerate([11, 3, 13], 1)
     ]
     assert [key for key in state if "hour" in key] == ["temperature_hourly", "hours_known"]
-
-
-def test_a_direction_is_an_angle_and_a_spread_is_a_difference(start, mosquitto):
-    gateway = start(mqtt={"port": mosquitto.port})
-    gateway.receive(NODE, *air.reading(1, (2150, 2700), mask=0b10001))
-    gateway.receive(NODE, *air.forecast(1, (0, 0, 2200, 30), (4, 0, 2600, 200)))
-    for key, classes in {
-        "wind_direction": ("wind_direction", "measurement_angle"),
-        "wind_direction_forecast_10min": ("wind_direction", None),
-        "wind_direction_forecast_10min_spread": (None, None),
-        "temperature": ("temperature", "measurement"),
-        "temperature_forecast_10min_spread": ("temperature_delta", None),
-    }.items():
-        config = mosquitto.json(config_of(key), "unique_id")
-        assert (config.get("device_class"), config.get("state_class")) == classes
 
 
 def test_a_dead_node_is_unavailable_and_an_old_reading_is_not_passed_off_as_new(

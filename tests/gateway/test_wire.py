@@ -1,9 +1,4 @@
-import json
-import re
 import struct
-import subprocess
-from datetime import datetime
-from importlib.resources import files
 
 import pytest
 from hypothesis import given
@@ -15,7 +10,6 @@ from zigpy.zcl.clusters.general import OnOff
 from fieldcast.forecaster.frontend.cleaning import Status
 from fieldcast.forecaster.zigbee import MAX_VALVE_S, ResetCause
 from fieldcast.gateway.radio import wire
-from fieldcast.gateway.radio.zigbee2mqtt import converter_source
 from fieldcast.gateway.settings import MAX_RUN_MINUTES
 
 FRAMES = [
@@ -63,61 +57,6 @@ def test_frames_decode_to_the_channels_units():
 def test_a_description_that_could_mislead_is_malformed(fields):
     with pytest.raises(wire.MalformedFrameError):
         wire.decode(*air.description(*fields))
-
-
-@pytest.mark.parametrize("gateway_sends_receipts", [False, True])
-def test_the_converter_reads_described_channels_and_receipts_none_that_it_cannot(
-    tmp_path, gateway_sends_receipts
-):
-    """On Playwright's Node.js, with stand-ins for what it imports from Zigbee2MQTT."""
-    reading = air.reading(1, described=[(300, 3125)])
-    frames = [
-        ("reading", reading),
-        ("description", air.description(300, "soil", 10_000)),
-        ("reading", reading),
-        ("series", air.series(1, 300, (0, 0, 600, 3100, 25), (1, 0, 86400, 2000, air.MISSING))),
-        ("forecast", air.forecast(1, (2, 0, 21300, 12), (9, 0, 70, air.MISSING))),
-        ("forecast", air.forecast(1, (0, 2, 900, air.MISSING), horizon=3600)),
-        ("series", air.series(1, 0, (4, 0, 0, 7, air.MISSING), (5, 0, 0, -150, air.MISSING))),
-        ("series", air.series(1, 0, (3, 2, 3600, 1, air.MISSING), (3, 2, 7200, 800, air.MISSING))),
-        ("series", air.series(1, 0, (3, 2, 3600, 900, air.MISSING))),
-    ]
-    source = re.sub(r"(?m)^import .*", "", converter_source(gateway_sends_receipts=gateway_sends_receipts))
-    (script := tmp_path / "converter.mjs").write_text(
-        "const any = new Proxy(() => any, {get: () => any});\n"
-        "const [Zcl, access, presets, deviceAddCustomCluster] = [any, any, any, any];\n"
-        f"{source}\nconst frames = {json.dumps([(name, frame[1].hex()) for name, frame in frames])};\n"
-        """const device = {meta: {}, save() {}}, state = {}, receipted = [];
-        frames.forEach(([name, hex], at) => {
-            const rawData = Buffer.from(hex, "hex"), endpoint = {zclCommand: async () => receipted.push(at)};
-            const message = {data: {[name]: rawData.subarray(9)}, meta: {rawData}, device, endpoint};
-            Object.assign(state, fromNode.convert(0, message, 0, 0, {device, deviceExposesChanged() {}}));
-        });
-        console.log(JSON.stringify([state, receipted]));""",
-        encoding="utf-8",
-    )
-    state, receipted = json.loads(subprocess.check_output([files("playwright") / "driver" / "node", script]))
-    assert receipted == ([] if gateway_sends_receipts else [2])
-    assert bool(state.pop("action_fieldcast", None)) == gateway_sends_receipts
-    hours = state.pop("temperature_hourly")
-    first, second = (datetime.fromisoformat(hour["datetime"]).timestamp() for hour in hours)
-    assert [hour["temperature"] for hour in hours] == [9, 8] and second - first == pytest.approx(3600, abs=60)
-    assert state == {
-        "temperature_forecast_1h": 9,
-        "forecast_status": "warming_up",
-        "hours_known": 7,
-        "frost_below": -1.5,
-        "reading_age": 0,
-        "rain_total": 0,
-        "temperature": 21.5,
-        "soil": 0.3125,
-        "soil_forecast_10min": 0.31,
-        "soil_forecast_10min_spread": 0.0025,
-        "soil_low_1d": 0.2,
-        "pressure_forecast_10min": 1013,
-        "pressure_forecast_10min_spread": 0.12,
-        "rain_chance_10min": 70,
-    }
 
 
 def test_other_attributes_and_commands_are_passed_over():
