@@ -1,10 +1,12 @@
 """The board table."""
 
+import re
 from dataclasses import dataclass
 from functools import partial
 
 from fieldcast.forecaster.errors import InputError
-from fieldcast.hil.cores import CORTEX_M4, LX106, RV32IMAC, Core, Machine, avr
+from fieldcast.hil.build.pio import read_board_file
+from fieldcast.hil.cores import CORTEX_M0, CORTEX_M4, LX106, RV32IMAC, RV32IMC, Core, Machine, avr
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Board:
     stock: Stock | None = None
     bootloader: str = ""  # An AVR board's protocol, as avrdude names it.
     bootloader_baud: int = 115_200
-    twin: str = ""  # For a board without an emulator, the emulated one with its instruction set.
+    twin: str = ""  # The emulated board that is most like it, whose table of costs it shares.
     stack_bytes: int = 32_768  # The most that the replay app gets, RAM permitting.
     variant: str = ""  # The Arduino AVR core's pin map.
     baud: int = 460_800
@@ -71,7 +73,10 @@ class Board:
         return 1000 * milliwatts * count / self.draw.clock_hz
 
 
+# Slow enough for a core whose receive buffer holds 64 bytes, and is emptied once a millisecond.
+_SAFE_BAUD = 115_200
 _ATMELAVR = "atmelavr@5.3.0"
+_ATMEGA328P = Draw(5.2, 5.0, 8_000_000)
 _ESP32_C6 = Draw(27, 3.3, 160_000_000)
 _ESP8266 = Draw(15, 3.3, 80_000_000)
 _NRF52840 = Draw(3.3, 3.0, 64_000_000)
@@ -84,9 +89,7 @@ _ESP32_OPTIONS = ("build_flags = -DTF_LITE_STATIC_MEMORY",)
 # The baud rate divides 16 MHz exactly, which 115,200 does not.
 _avr_board = partial(Board, clock_hz=16_000_000, port="avr", baud=500_000, boot_s=2.5)
 # The flash is the app's share in the default partition table.
-_esp32_board = partial(
-    Board, flash_bytes=1_310_720, port="arduino/esp32", twin="rv32imac", lines_reset=True, tflite_micro=True
-)
+_esp32_board = partial(Board, flash_bytes=1_310_720, port="arduino", lines_reset=True, tflite_micro=True)
 
 BOARDS: dict[str, Board] = {
     board.name: board
@@ -109,11 +112,24 @@ BOARDS: dict[str, Board] = {
             mcu="atmega328p",
             flash_bytes=32_256,
             ram_bytes=2048,
-            draw=Draw(5.2, 5.0, 8_000_000),
+            draw=_ATMEGA328P,
             core=avr("atmega328p"),
             stock=Stock(_ATMELAVR, "uno"),
             bootloader="arduino",
             variant="standard",
+        ),
+        _avr_board(
+            name="nano",
+            title="Arduino Nano",
+            mcu="atmega328p",
+            flash_bytes=30_720,
+            ram_bytes=2048,
+            draw=_ATMEGA328P,
+            core=avr("atmega328p"),
+            stock=Stock(_ATMELAVR, "nanoatmega328new"),
+            bootloader="arduino",
+            twin="uno",
+            variant="standard",  # The Nano's own only adds two to the number of analogue inputs.
         ),
         Board(
             name="rv32imac",
@@ -122,7 +138,7 @@ BOARDS: dict[str, Board] = {
             flash_bytes=4_194_304,
             ram_bytes=524_288,
             clock_hz=160_000_000,
-            port="qemu/rv32imac",
+            port="qemu/rv32",
             draw=_ESP32_C6,
             core=RV32IMAC,
         ),
@@ -144,9 +160,31 @@ BOARDS: dict[str, Board] = {
             flash_bytes=1_048_576,
             ram_bytes=262_144,
             clock_hz=64_000_000,
-            port="qemu/cortex-m4",
+            port="qemu/cortex-m",
             draw=_NRF52840,
             core=CORTEX_M4,
+        ),
+        Board(
+            name="cortex-m0",
+            title="Cortex-M0 core",
+            mcu="rp2040",
+            flash_bytes=2_097_152,
+            ram_bytes=270_336,
+            clock_hz=133_000_000,
+            port="qemu/cortex-m",
+            draw=None,
+            core=CORTEX_M0,
+        ),
+        Board(
+            name="rv32imc",
+            title="RV32IMC core",
+            mcu="esp32c3",
+            flash_bytes=4_194_304,
+            ram_bytes=327_680,
+            clock_hz=160_000_000,
+            port="qemu/rv32",
+            draw=None,
+            core=RV32IMC,
         ),
         _esp32_board(
             name="esp32c6",
@@ -156,6 +194,7 @@ BOARDS: dict[str, Board] = {
             clock_hz=160_000_000,
             draw=_ESP32_C6,
             stock=Stock(_PIOARDUINO, "esp32-c6-devkitc-1", _ESP32_OPTIONS),
+            twin="rv32imac",
         ),
         _esp32_board(
             name="esp32h2",
@@ -165,6 +204,25 @@ BOARDS: dict[str, Board] = {
             clock_hz=96_000_000,
             draw=None,
             stock=Stock(_PIOARDUINO, "esp32-h2-devkitm-1", _ESP32_OPTIONS),
+            twin="rv32imac",
+        ),
+        *(
+            _esp32_board(
+                name=name,
+                title=title,
+                mcu=name,
+                ram_bytes=327_680,
+                clock_hz=megahertz * 1_000_000,
+                draw=None,
+                stock=Stock(_PIOARDUINO, stock, (*_ESP32_OPTIONS, "board_build.partitions = default.csv")),
+                # Unlike the lx106, the Xtensa ESP32s divide, and read single bytes from flash.
+                twin="rv32imc",
+            )
+            for name, title, stock, megahertz in (
+                ("esp32", "ESP32 Dev Module", "esp32dev", 240),
+                ("esp32s3", "ESP32-S3-DevKitC-1", "esp32-s3-devkitc-1", 240),
+                ("esp32c3", "ESP32-C3-DevKitM-1", "esp32-c3-devkitm-1", 160),
+            )
         ),
         Board(
             name="esp8266",
@@ -173,7 +231,7 @@ BOARDS: dict[str, Board] = {
             flash_bytes=1_044_464,
             ram_bytes=81_920,
             clock_hz=80_000_000,
-            port="arduino/esp8266",
+            port="arduino",
             draw=_ESP8266,
             stock=Stock("espressif8266@4.2.1", "nodemcuv2"),
             twin="lx106",
@@ -187,7 +245,7 @@ BOARDS: dict[str, Board] = {
             flash_bytes=983_040,
             ram_bytes=262_144,
             clock_hz=64_000_000,
-            port="arduino/nrf52",
+            port="arduino",
             draw=_NRF52840,
             stock=Stock(
                 "nordicnrf52@10.11.0",
@@ -198,11 +256,85 @@ BOARDS: dict[str, Board] = {
             twin="cortex-m4",
             tflite_micro=True,
         ),
+        Board(
+            name="pico",
+            title="Raspberry Pi Pico",
+            mcu="rp2040",
+            flash_bytes=2_097_152,
+            ram_bytes=270_336,
+            clock_hz=133_000_000,
+            port="arduino",
+            draw=None,
+            stock=Stock("raspberrypi@1.9.0", "pico"),
+            twin="cortex-m0",
+        ),
+        Board(
+            name="nucleo-f401re",
+            title="ST Nucleo F401RE",
+            mcu="stm32f401ret6",
+            flash_bytes=524_288,
+            ram_bytes=98_304,
+            clock_hz=84_000_000,
+            port="arduino",
+            draw=None,
+            stock=Stock("ststm32@19.6.0", "nucleo_f401re"),
+            twin="cortex-m4",
+            baud=_SAFE_BAUD,
+        ),
     )
 }
 
 
+# For the start of a board file's `cpu`, or else its `mcu`. The first that matches counts.
+_TWINS = {
+    "cortex-m0": "cortex-m0",
+    "cortex-m23": "cortex-m0",
+    "cortex": "cortex-m4",
+    "esp8266": "lx106",
+    "atmega256": "mega2560",
+    "atmega128": "mega2560",
+    "at": "uno",
+    "avr": "uno",
+    "": "rv32imc",
+}
+
+
 def get_board(name: str) -> Board:
-    if name not in BOARDS:
-        raise InputError(f"Unknown board {name!r}. Choose from: {', '.join(BOARDS)}.")
-    return BOARDS[name]
+    """One of the table, or any other of PlatformIO's as PLATFORM:BOARD."""
+    if name in BOARDS:
+        return BOARDS[name]
+    if found := re.fullmatch(r"(\w[\w-]*):([\w-]+)", name, re.ASCII):
+        return _described_by_platformio(found[1], found[2])
+    raise InputError(
+        f"Unknown board {name!r}. Choose from: {', '.join(BOARDS)}. "
+        "Name any other of PlatformIO's as PLATFORM:BOARD, such as ststm32:bluepill_f103c8."
+    )
+
+
+def _described_by_platformio(platform: str, board: str) -> Board:
+    version, facts = read_board_file(platform, board)
+    if "arduino" not in facts.get("frameworks", ()):
+        raise InputError(f"PlatformIO has no Arduino core for {platform}:{board}.")
+    try:
+        mcu, clock_hz = facts["build"]["mcu"], int(facts["build"]["f_cpu"].rstrip("UL"))
+        flash_bytes, ram_bytes = facts["upload"]["maximum_size"], facts["upload"]["maximum_ram_size"]
+    except KeyError as error:
+        raise InputError(f"PlatformIO's file for {platform}:{board} does not give its {error}.") from error
+    cpu = facts["build"].get("cpu", mcu).lower()
+    return Board(
+        name=f"{platform}-{board}",  # It names files and an environment.
+        title=facts["name"],
+        mcu=mcu,
+        flash_bytes=flash_bytes,
+        ram_bytes=ram_bytes,
+        clock_hz=clock_hz,
+        port="arduino",
+        draw=None,
+        stock=Stock(f"{platform}@{version}", board),
+        twin=next(twin for start, twin in _TWINS.items() if cpu.startswith(start)),
+        # Some cores reserve the stack, so it must leave room for the rest.
+        stack_bytes=BOARDS[mcu].stack_bytes if mcu == "esp8266" else min(ram_bytes // 2, Board.stack_bytes),
+        baud=_SAFE_BAUD,
+        boot_s=2.5,
+        lines_reset=mcu.startswith("esp"),
+    )

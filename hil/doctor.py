@@ -103,7 +103,7 @@ def require_tools(board: Board, purpose: str) -> None:
     if purpose == EMULATE and not board.emulated:
         raise InputError(
             f"The {board.title} has no emulator. Name its serial port with --port, "
-            f"or use --board {board.twin}, which emulates the same core."
+            f"or use --board {board.twin}, the nearest emulated core."
         )
     if purpose == FLASH and board.machine:
         raise InputError(f"The {board.title} exists only in the emulator, so it cannot be flashed.")

@@ -8,6 +8,7 @@ Name boards to measure only those.
 import json
 import sys
 from collections import Counter
+from functools import cache
 from itertools import product
 from pathlib import Path
 
@@ -102,9 +103,18 @@ def fit(parts: list[Counter], measured: np.ndarray, metric: str) -> dict[str, fl
 def calibrate(boards: list[str]) -> None:
     path, models = Path(__file__).parents[1] / "trainer/auto/costs.json", designs()
     table = json.loads(path.read_text())
+
+    @cache
+    def measure_once(number: int, board: str, layout: str) -> tuple[int, int, int] | None:
+        return measure(models[number], board, layout)
+
     for name, layout in product(boards, costs.LAYOUTS):
         print(name, layout, flush=True)
-        results = Parallel(-1, backend="threading")(delayed(measure)(each, name, layout) for each in models)
+        # The layouts differ only in how they hold trees.
+        results = Parallel(-1, backend="threading")(
+            delayed(measure_once)(number, name, layout if each.forecaster.integer_graph.forests else "speed")
+            for number, each in enumerate(models)
+        )
         kept = [costs.parts_of(each) for each, result in zip(models, results, strict=True) if result]
         columns = np.array([result for result in results if result]).T
         table.setdefault(name, {})[layout] = {
@@ -114,4 +124,4 @@ def calibrate(boards: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    calibrate(sys.argv[1:] or [name for name, board in BOARDS.items() if board.emulated])
+    calibrate(sys.argv[1:] or [name for name, board in BOARDS.items() if board.emulated and not board.twin])

@@ -20,6 +20,7 @@ enum {
     BUSY_SLICES = 16,      /* An application that is computing needs fewer looks. */
     CYCLES_PER_BYTE = 8,   /* The line is not what is measured, so it need not be slow. */
     RESET_HOLD_US = 20000, /* Hosts discard pending input just after they open a port. */
+    TIMSK0_ADDRESS = 0x6E,
 };
 
 static line serial;
@@ -89,7 +90,10 @@ static void run_slice(void) {
     /* Lets simavr run on to its next timer event instead of returning after each instruction. */
     avr->run_cycle_limit = SLICE_CYCLES;
     do {
-        serial.uart->cycles_per_byte = CYCLES_PER_BYTE;
+        /* Firmware that keeps Arduino's tick uses Serial too, whose small buffer needs the true baud rate. */
+        if (avr->data[TIMSK0_ADDRESS] == 0) {
+            serial.uart->cycles_per_byte = CYCLES_PER_BYTE;
+        }
         avr_run(avr);
     } while (avr->cycle < end && !is_idle());
 }

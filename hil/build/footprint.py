@@ -19,6 +19,8 @@ from fieldcast.hil.paths import FIRMWARE_SOURCES
 
 # The AVR linker lays its address spaces end to end: flash, RAM, then EEPROM and fuses.
 _AVR_EEPROM_START = 0x810000
+# It holds ordinary constants too, which an ESP32 leaves in flash.
+_ESP8266_RAM = range(0x3FFE_8000, 0x3FFF_C000)
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,6 @@ def elf_footprint(elf: Path) -> Footprint:
     flash = ram = 0
     with elf.open("rb") as stream:
         image = ELFFile(stream)
-        # The ESP8266, the one Xtensa chip here, keeps ordinary constants in RAM.
-        in_ram = (".data", ".bss", ".noinit", *([".rodata"] if image["e_machine"] == "EM_XTENSA" else []))
         for section in image.iter_sections():
             if not section["sh_flags"] & SH_FLAGS.SHF_ALLOC:
                 continue
@@ -41,7 +41,8 @@ def elf_footprint(elf: Path) -> Footprint:
             # Initialised data counts twice: its first values are copied from flash.
             if section["sh_type"] != "SHT_NOBITS":
                 flash += section["sh_size"]
-            if section.name.endswith(in_ram):
+            in_esp8266_ram = image["e_machine"] == "EM_XTENSA" and section["sh_addr"] in _ESP8266_RAM
+            if in_esp8266_ram or section.name.endswith((".data", ".bss", ".noinit")):
                 ram += section["sh_size"]
     return Footprint(flash, ram)
 

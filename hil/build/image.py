@@ -24,6 +24,7 @@ from fieldcast.hil.build.project import (
     needs_tflite_micro,
     render_config,
 )
+from fieldcast.hil.build.recipes import build_by_recipe
 from fieldcast.hil.doctor import BUILD, require_tools
 
 ELF, _HEX, _RECORD = "firmware.elf", "firmware.hex", "firmware.json"
@@ -92,15 +93,17 @@ def build_project(
 
 
 def compile_project(
-    project: Path, board: Board, config: str
+    project: Path, board: Board, config: str, *, by_recipe: bool = False
 ) -> tuple[subprocess.CompletedProcess[str], Path]:
     """PlatformIO's run, and the folder of what it made."""
     (project / CONFIG).write_text(config, encoding="utf-8")
-    return run_platformio(project, board), project / ".pio" / "build" / board.name
+    built = project / ".pio" / "build" / board.name
+    return build_by_recipe(project, board, built) if by_recipe else run_platformio(project, board), built
 
 
 def _measure(project: Path, prefix: str, board: Board, max_batch: int = MAX_BATCH) -> dict[str, int]:
-    run, built = compile_project(project, board, render_config(board, project / LIBRARY, max_batch))
+    config = render_config(board, project / LIBRARY, max_batch)
+    run, built = compile_project(project, board, config, by_recipe=board.emulated)
     if _TOO_LARGE.search(run.stdout):
         raise TooLargeError(
             f"The model does not fit the {board.title}: it has an array of more than 32,767 bytes, the most "

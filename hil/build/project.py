@@ -53,7 +53,7 @@ def render_config(
     source = (FIRMWARE_SOURCES / f"{CONFIG}.j2").read_text(encoding="utf-8")
     template = jinja2.Template(source, trim_blocks=True, undefined=jinja2.StrictUndefined)
     return template.render(
-        boards=[board] if field else BOARDS.values(),
+        boards=[board] if field else (BOARDS | ({board.name: board} if board else {})).values(),
         library=(library and LIBRARY) if board else "out/library",
         defaults=[board.name] if board else _OFFLINE,
         arduino_core=ARDUINO_CORE,

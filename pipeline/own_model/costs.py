@@ -39,7 +39,7 @@ class Cost:
 
 def require_runnable(board: Board, port: str | None) -> None:
     if not (board.emulated or port):
-        twin = f", or measure on {board.twin}, which has the same core" if board.twin else ""
+        twin = f", or measure on {board.twin}, the nearest emulated core" if board.twin else ""
         raise InputError(f"{board.name} has no emulator. Give its port{twin}.")
 
 

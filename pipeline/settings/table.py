@@ -124,7 +124,7 @@ class Settings(AgroOptions):
         "library", description="a library for Arduino and PlatformIO, or a component for ESPHome"
     )
 
-    board: Names = Field(("mega2560",), min_length=1, description=f"one of {', '.join(BOARDS)}")
+    board: Names = Field(("mega2560",), min_length=1, description=f"{', '.join(BOARDS)} or PLATFORM:BOARD")
     app: Literal["replay", "node", "valve"] = Field(
         "replay", description="the firmware: replay (for hil), node or valve"
     )

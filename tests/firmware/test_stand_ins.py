@@ -22,7 +22,14 @@ from fieldcast.hil.build.field_parts import SENSORS
 from fieldcast.hil.paths import ARDUINO_CORE, FIRMWARE_SOURCES
 
 FIELD, PORTS = FIRMWARE_SOURCES / "field", FIRMWARE_SOURCES / "ports"
-CPP_STANDARDS = {"mega2560": 11, "nano33ble": 14, "esp8266": 17, "esp32c6": 20, "esp32h2": 20}
+CPP_STANDARDS = {
+    "mega2560": 11,
+    "nano33ble": 14,
+    "pico": 14,
+    "nucleo-f401re": 17,
+    "esp8266": 17,
+    "esp32c6": 20,
+}
 ARDUINO_PORT = [PORTS / "arduino/hil_board.cpp", PORTS / "blocks/hil_blocks.c"]
 ADAPTERS = [sensor.adapter for sensor in SENSORS.values() if sensor.adapter]
 ADAPTER_SOURCES = [FIELD / "sensors" / f"{name}.cpp" for name in ADAPTERS]
@@ -105,13 +112,12 @@ def test_every_adapter_compiles_with_the_real_core_of_the_mega(compile_for, node
     assert {f"read_{each.stem}" for each in FIELD.glob("sensors/*.cpp")} <= defined
 
 
-@pytest.mark.parametrize(
-    "name", [name for name, board in BOARDS.items() if board.port.startswith("arduino/")]
-)
-def test_an_arduino_port_gives_all_that_the_replay_app_asks(compile_for, name):
+@pytest.mark.parametrize("name", ["esp32c6", "esp8266", "nano33ble", "pico", "nucleo-f401re"])
+def test_the_arduino_port_gives_all_that_the_replay_app_asks(compile_for, name):
     board, replay = BOARDS[name], FIRMWARE_SOURCES / "replay"
-    sizes = [f"-DHIL_BAUD={board.baud}L", f"-DHIL_STACK_BYTES={board.stack_bytes}"]
-    defined, missing = compile_for(name, ARDUINO_PORT, f"-I{replay}", f"-I{PORTS / board.port}", *sizes)
+    sizes = [f"-DHIL_BAUD={board.baud}L", f"-DHIL_STACK_BYTES={board.stack_bytes}", "-DHIL_CLOCK_HZ=1"]
+    mbed = ["-DARDUINO_ARCH_MBED"] * (name in ("nano33ble", "pico"))
+    defined, missing = compile_for(name, ARDUINO_PORT, f"-I{replay}", *sizes, *mbed)
     asked = set(re.findall(r"hil_port_\w+", (replay / "hil_port.h").read_text()))
     assert_whole(defined, missing - {"hil_serve"})
     assert asked <= defined and "hil_serve" in missing
@@ -119,7 +125,7 @@ def test_an_arduino_port_gives_all_that_the_replay_app_asks(compile_for, name):
 
 def test_on_the_host_the_arduino_port_loses_no_byte_and_counts_none_of_its_own_cycles(tmp_path):
     flags = ["-DESP32", "-DHIL_BAUD=1", "-DHIL_STACK_BYTES=1", stand_in_flag(tmp_path / "vendors")]
-    flags += [f"-I{FIRMWARE_SOURCES}/replay", f"-I{PORTS}/arduino/esp32"]
+    flags += [f"-I{FIRMWARE_SOURCES}/replay", "-DHIL_CLOCK_HZ=1"]
     run = sanitized(tmp_path / "port", *flags, *ARDUINO_PORT, Path(__file__).parent / "host/arduino_port.cpp")
     sent = random.Random(0).randbytes(5000)
     assert run(sent) == b"12345\n" + sent

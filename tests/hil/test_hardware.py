@@ -8,17 +8,28 @@ import pytest
 from support.bootloader import emulate_bootloader
 from support.offline import run_without_network
 
-from fieldcast.forecaster.errors import InputError
-from fieldcast.hil.boards import BOARDS, Stock
+from fieldcast.forecaster.errors import InputError, MissingToolError
+from fieldcast.hil.boards import BOARDS, Stock, get_board
 from fieldcast.hil.build import pio
 from fieldcast.hil.build.image import build_firmware
+from fieldcast.hil.build.project import render_config
 from fieldcast.hil.build.upload import upload
 from fieldcast.hil.doctor import require_board
 from fieldcast.hil.link import open_port
 from fieldcast.hil.paths import ARDUINO_CORE
-from fieldcast.hil.replay import connect
+from fieldcast.hil.replay import connect, running
 
-HARDWARE = ["esp32c6", "esp32h2", "esp8266", "nano33ble"]
+HARDWARE = [
+    "esp32c6",
+    "esp32h2",
+    "esp8266",
+    "nano33ble",
+    "esp32",
+    "esp32s3",
+    "esp32c3",
+    "pico",
+    "nucleo-f401re",
+]
 BUILD_EACH = """
 import sys, time, pathlib
 from fieldcast.forecaster.errors import MissingToolError
@@ -35,7 +46,7 @@ for name in sys.argv[2:]:
 
 @pytest.mark.parametrize("name", HARDWARE)
 def test_a_replay_needs_a_port(name):
-    with pytest.raises(InputError, match=r"has no emulator.*--port.*--board (rv32imac|lx106|cortex-m4)"):
+    with pytest.raises(InputError, match=r"has no emulator.*--port.*--board (rv32ima?c|lx106|cortex-m[04])"):
         require_board(BOARDS[name], emulate=True, flash=False)
 
 
@@ -99,12 +110,56 @@ def test_the_path_of_a_stock_board_from_build_to_replay(probe_library, check_rep
             check_replay(device, 10, model_result=7)
 
 
+def test_the_generic_port_replays_on_an_emulated_uno_and_times_it_by_micros(
+    probe_library, check_replay, tmp_path
+):
+    library = probe_library(model="__builtin_avr_delay_cycles(50000); work->result = 5;")
+    board = replace(BOARDS["uno"], port="arduino", baud=115_200)
+    with running(build_firmware(library, board, tmp_path)) as device:
+        replay = check_replay(device, 600, model_result=5)
+    # micros() moves in steps of 64 cycles, and its interrupt takes about 0.6% of the time.
+    assert 50_000 - 64 <= replay.model_counts.min() <= replay.model_counts.max() < 50_700
+    assert 0 < replay.stack_bytes < 150
+
+
+def test_any_other_board_is_described_by_its_platforms_file(tmp_path, monkeypatch):
+    monkeypatch.setenv("FIELDCAST_CACHE", str(tmp_path))
+    monkeypatch.setattr(pio, "_reaches_registry", lambda: False)
+    with pytest.raises(MissingToolError, match="no network"):
+        get_board("acme:one")
+    boards = tmp_path / "platformio/platforms/acme/boards"
+    boards.mkdir(parents=True)
+    (boards.parent / "platform.json").write_text('{"version": "1.2.3"}')
+    facts = {
+        "name": "Acme One",
+        "frameworks": ["arduino"],
+        "build": {"cpu": "cortex-m0plus", "mcu": "samd21g18a", "f_cpu": "48000000L"},
+        "upload": {"maximum_size": 262_144, "maximum_ram_size": 32_768},
+    }
+    for name, changes in {"one": {}, "bare": {"frameworks": ["cmsis"]}, "vague": {"upload": {}}}.items():
+        (boards / f"{name}.json").write_text(json.dumps(facts | changes))
+    board = get_board("acme:one")
+    assert (board.flash_bytes, board.ram_bytes, board.twin) == (262_144, 32_768, "cortex-m0")
+    config = render_config(board)
+    assert "[env:acme-one]\nextends = acme-one\nplatform = acme@1.2.3\nboard = one" in config
+    assert "-DHIL_CLOCK_HZ=48000000L -DHIL_STACK_BYTES=16384" in config
+    refusals = {
+        "two": "has no board",
+        "bare": "no Arduino core",
+        "vague": "maximum_size",
+        "../one": "Unknown",
+    }
+    for name, message in refusals.items():
+        with pytest.raises(InputError, match=message):
+            get_board(f"acme:{name}")
+
+
 @pytest.mark.parametrize("name", ["uno", "rv32imac", "esp8266"])
 def test_a_library_that_needs_tflite_micro_is_refused_without_it(probe_library, tmp_path, monkeypatch, name):
     monkeypatch.setattr(pio, "_reaches_registry", lambda: False)
     library = probe_library()
     (library / "library.json").write_text(json.dumps({"name": "probe", "keywords": ["tflite-micro"]}))
-    with pytest.raises(InputError, match=r"needs TFLite Micro.*esp32c6, esp32h2, nano33ble"):
+    with pytest.raises(InputError, match=r"needs TFLite Micro.*esp32c6, esp32h2, .*nano33ble"):
         build_firmware(library, BOARDS[name], tmp_path)
 
 

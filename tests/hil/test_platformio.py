@@ -62,7 +62,7 @@ def test_the_root_project_builds_the_same_images_offline(checkout, pio_run, prob
     shutil.copytree(probe_library(), checkout / "out" / "library")
     run = pio_run(checkout)
     assert run.returncode == 0, run.stdout
-    for name in ("mega2560", "uno", "rv32imac", "lx106", "cortex-m4"):
+    for name in (name for name, board in BOARDS.items() if board.emulated):
         image = checkout / ".pio" / "build" / name / "firmware.hex"
         assert image.read_bytes() == probe_firmware(name).hex.read_bytes()
 

@@ -15,12 +15,16 @@ from fieldcast.hil.boards import BOARDS
 from fieldcast.hil.build.image import build_firmware
 from fieldcast.hil.emulate.emulator import emulate
 from fieldcast.hil.paths import FIRMWARE_SOURCES
-from fieldcast.hil.replay import connect
+from fieldcast.hil.replay import connect, running
 
 HANG, TRAP, OVERFLOW = 0xFFFFFF01, 0xFFFFFF02, 0xFFFFFF03
 
 
-@pytest.fixture(params=["rv32imac", "lx106", "cortex-m4"])
+CORES = ["rv32imac", "lx106", "cortex-m4", "cortex-m0", "rv32imc"]
+every_core = pytest.mark.parametrize("board", CORES, indirect=True)
+
+
+@pytest.fixture(params=CORES[:3])  # The other two share their ports with these.
 def board(request):
     return BOARDS[request.param]
 
@@ -37,6 +41,7 @@ def call_instructions(firmware, routine):
     return len(timed.splitlines())
 
 
+@every_core
 def test_both_meters_are_exact(board, probe_firmware):
     firmware = probe_firmware(board.name, KNOWN_COST=1)
     loops = np.array([*range(1, 1000), 500_000, 10_000_003])
@@ -114,6 +119,22 @@ def test_a_failing_board_is_diagnosed(board, probe_firmware, trigger, message):
         device.replay([1, trigger], np.zeros((2, 8), np.int16))
 
 
+@pytest.mark.parametrize(
+    ("name", "richer", "model"),
+    [
+        ("rv32imc", "rv32imac", 'asm volatile(".insn r 0x2F, 2, 0, zero, sp, zero");'),
+        ("cortex-m0", "cortex-m4", 'asm volatile(".inst.w 0xFAB0F080" ::: "r0");'),
+        ("cortex-m0", "cortex-m4", 'asm volatile("mov r0, sp; add r0, #1; ldr r0, [r0]" ::: "r0", "cc");'),
+    ],
+    ids=["amoadd.w", "clz", "unaligned load"],
+)
+def test_a_core_traps_on_what_only_a_richer_one_can_do(probe_firmware, check_replay, name, richer, model):
+    with running(probe_firmware(richer, model=model)) as device:
+        check_replay(device, 1)
+    with running(probe_firmware(name, model=model)) as device, pytest.raises(CheckError, match="has crashed"):
+        check_replay(device, 1)
+
+
 def test_an_image_that_qemu_cannot_load(probe_firmware, tmp_path):
     firmware = replace(probe_firmware("cortex-m4"), elf=tmp_path / "absent.elf")
     with pytest.raises(CheckError, match=r"(?s)did not start.*absent.elf"), emulate(firmware):
@@ -125,6 +146,7 @@ def test_an_image_that_qemu_cannot_load(probe_firmware, tmp_path):
     [(0, "speed", {}), (1, "size", {}), (8, "speed", {"gain": 30}), (6, "size", {"features": 300})],
     ids=["ordinary", "8-bit leaves", "saturating", "many features"],
 )
+@every_core
 def test_fixed_equals_the_reference(board, seed, layout, sizes, tmp_path):
     bundle = random_bundle(seed, **sizes)
     library = write_library(bundle, tmp_path / "library", "fixed", layout)
@@ -134,6 +156,7 @@ def test_fixed_equals_the_reference(board, seed, layout, sizes, tmp_path):
     assert firmware.static_ram_bytes == 0
 
 
+@every_core
 def test_m2cgen_follows_the_float_model_where_the_compiler_has_floats(board, tmp_path):
     bundle = random_bundle(0)
     model, library = bundle.forecaster, write_library(bundle, tmp_path / "library", "m2cgen")

@@ -125,6 +125,7 @@ def test_the_c_equals_predict_on_any_floats_and_follows_the_estimator_on_new_row
         ("forest with gaps", "mega2560"),
         ("network", "lx106"),
         ("imputed", "cortex-m4"),
+        *((name, core) for name in ("stack", "network", "imputed") for core in ("cortex-m0", "rv32imc")),
     ],
 )
 def test_it_is_measured_on_a_board(name, board):

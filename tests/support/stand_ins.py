@@ -7,7 +7,7 @@ _REPLACED = {
     "arduino_core": "Arduino",
     "esp8266_core": "cont",
     "mbed_os": "mbed",
-    "esp_idf": "driver/gpio esp_attr esp_cpu esp_rtc_time esp_sleep esp_system esp_task_wdt esp_timer nvs "
+    "esp_idf": "driver/gpio esp_attr esp_rtc_time esp_sleep esp_system esp_task_wdt esp_timer nvs "
     "soc/soc freertos/FreeRTOS freertos/queue freertos/semphr freertos/task",
     "esp_zigbee": "esp_zigbee_core aps/esp_zigbee_aps zboss_api",
     "sensor_libraries": "Adafruit_BME280 DHT SparkFun_Weather_Meter_Kit_Arduino_Library",

@@ -5,7 +5,7 @@ from tflite_micro import runtime
 
 from fieldcast.codegen.lstm import arena_bytes
 
-EMULATED = ("mega2560", "uno", "rv32imac", "lx106", "cortex-m4")
+EMULATED = ("mega2560", "uno", "rv32imac", "lx106", "cortex-m4", "cortex-m0", "rv32imc")
 
 
 def interpret(tflite, layer, slots):

@@ -2,6 +2,8 @@
 
 import shutil
 import sys
+from collections.abc import Callable
+from pathlib import Path
 
 from SCons.Script import AlwaysBuild, Default, DefaultEnvironment
 
@@ -11,7 +13,22 @@ machine_flags = env.GetProjectOption("custom_machine_flags").split()
 if shutil.which(f"{triplet}-gcc") is None:
     sys.exit(f"Error: {triplet}-gcc is not installed. Run `fieldcast doctor` to see what to install.")
 
+commands = Path(env.subst("$BUILD_DIR"), "commands.txt")
+commands.unlink(missing_ok=True)
+spawn = env["SPAWN"]
+
+
+def note_and_spawn(
+    shell: str, escape: Callable[[str], str], program: str, words: list[str], variables: dict[str, str]
+) -> int:
+    """With the notes, Fieldcast builds the next model without PlatformIO."""
+    with commands.open("a", encoding="utf-8") as notes:
+        notes.write(" ".join(words) + "\n")
+    return int(spawn(shell, escape, program, words, variables))
+
+
 env.Replace(
+    SPAWN=note_and_spawn,
     AR=f"{triplet}-ar",
     AS=f"{triplet}-as",
     CC=f"{triplet}-gcc",

@@ -1,4 +1,4 @@
-// Serial line and cycle meter of a 32-bit board under its Arduino core. A folder's hil_chip.h adds the rest.
+// The port of any board with an Arduino core.
 //
 // Interrupts stay on, as the core's watchdogs and USB need them, so the meters include their work.
 #include <Arduino.h>
@@ -6,9 +6,10 @@
 #include "../blocks/hil_blocks.h"
 #include "hil_port.h"
 
-#include "hil_chip.h"
+#include "hil_clock.h"
+#include "hil_thread.h"
 
-static uint32_t started_at, stopped_at, meter_cycles;
+static uint32_t started_at, stopped_at, meter_ticks;
 
 uint32_t hil_block_receive(uint8_t *bytes, uint32_t capacity) {
     while (Serial.available() <= 0) {
@@ -27,30 +28,39 @@ uint32_t hil_block_send(const uint8_t *bytes, uint32_t length) {
 
 // Never inlined, so that the calibration pays what every other caller pays.
 __attribute__((noinline)) void hil_port_count_start(void) {
-    started_at = hil_chip_cycles();
+    started_at = hil_clock_ticks();
 }
 
 __attribute__((noinline)) void hil_port_count_stop(void) {
-    stopped_at = hil_chip_cycles();
+    stopped_at = hil_clock_ticks();
 }
 
 uint32_t hil_port_count(void) {
-    return stopped_at - started_at - meter_cycles;
+    // A coarse clock can make a short call seem quicker than the meter itself.
+    const uint32_t ticks = stopped_at - started_at;
+    return ticks > meter_ticks ? hil_clock_cycles(ticks - meter_ticks) : 0;
 }
 
 uint8_t *hil_port_stack_top(void) {
+#ifdef __AVR__
+    return reinterpret_cast<uint8_t *>(SP + (FLASHEND > 0x1FFFF ? 4 : 3)); // Past the return address.
+#else
     return static_cast<uint8_t *>(__builtin_dwarf_cfa());
+#endif
 }
 
 void setup() {
-    hil_chip_begin();
+    hil_clock_begin();
+#if defined(ESP32) || defined(ESP8266)
+    Serial.setRxBufferSize(4096);
+#endif
     Serial.begin(HIL_BAUD);
     // The least of several, as a cache miss or an interrupt can lengthen any one.
     uint32_t least = UINT32_MAX;
     for (int trial = 0; trial < 8; trial++) {
         hil_port_count_start();
         hil_port_count_stop();
-        least = hil_port_count() < least ? hil_port_count() : least;
+        least = stopped_at - started_at < least ? stopped_at - started_at : least;
     }
-    meter_cycles = least;
+    meter_ticks = least;
 }

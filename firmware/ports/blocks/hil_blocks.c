@@ -2,7 +2,11 @@
 
 #include "hil_port.h"
 
+#ifdef __AVR__
+#define BLOCK_BYTES 16u
+#else
 #define BLOCK_BYTES 512u
+#endif
 
 /* Initialised data, which lies further than the rest from a stack whose overflow it may have to report. */
 static struct {

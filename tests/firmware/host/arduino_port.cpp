@@ -7,10 +7,11 @@
 
 void setup(), loop();
 Uart Serial;
+EspClass ESP;
 static uint32_t cycles = UINT32_MAX - 2000; // It wraps while the app counts.
 
 // Each look costs 7 cycles, and an interrupt lengthens the first trial of the calibration.
-uint32_t esp_cpu_get_cycle_count() {
+uint32_t EspClass::getCycleCount() {
     static int looks;
     return cycles += ++looks == 2 ? 500 : 7;
 }

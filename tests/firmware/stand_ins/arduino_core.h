@@ -10,7 +10,7 @@
 
 enum { LOW, HIGH, OUTPUT, INPUT_PULLUP };
 
-unsigned long millis(void);
+unsigned long millis(void), micros(void);
 void delay(uint32_t), delayMicroseconds(uint32_t), pinMode(uint8_t, uint8_t), digitalWrite(uint8_t, uint8_t);
 int digitalRead(uint8_t);
 uint16_t analogRead(uint8_t);
@@ -22,4 +22,7 @@ extern struct Uart {
     int available();
     size_t setRxBufferSize(size_t), readBytes(char *, size_t), write(uint8_t), write(const uint8_t *, size_t);
 } Serial;
+extern struct EspClass {
+    uint32_t getCycleCount();
+} ESP;
 #endif

@@ -26,7 +26,6 @@ typedef enum {
     ESP_RST_DEEPSLEEP
 } esp_reset_reason_t;
 esp_reset_reason_t esp_reset_reason(void);
-uint32_t esp_cpu_get_cycle_count(void);
 uint64_t esp_rtc_get_time_us(void);
 
 typedef struct {

@@ -45,6 +45,21 @@ probe_model:
     addi a1, a1, 64
     ret
     .end no-transform
+#elif defined(__ARM_ARCH_6M__)
+    .syntax unified
+    .thumb_func
+probe_step:
+    ldrh r0, [r2]
+    ldrh r3, [r2, #2]
+    mov r2, sp
+    subs r2, r0
+    str r3, [r2]
+    cmp r3, #0
+    beq 1f
+    nop
+1:  subs r1, #1
+    bne 1b
+    bx lr
 #else
     .syntax unified
     .thumb_func
@@ -60,6 +75,8 @@ probe_step:
     bne 1b
     movs r0, #0
     bx lr
+#endif
+#if defined(__arm__)
     .thumb_func
 probe_model:
     sub sp, #64

@@ -1,4 +1,4 @@
-/* RV32IMAC on QEMU's virt machine. The counter is minstret. */
+/* RV32IMC and RV32IMAC on QEMU's virt machine. The counter is minstret. */
     .section .vectors, "ax"
     .global hil_reset
 hil_reset:
