@@ -21,6 +21,8 @@ _MODEL = json.loads(Path(__file__).with_name("model.json").read_text("utf-8"))
 _CADENCE_S = _MODEL["cadence_s"]
 _AVERAGED = ("rain_rate", "wind_speed")
 _RELAYING = ("homeassistant", "mqtt_subscribe", "packet_transport")
+# These report only changes. A pulse meter is silent through a dry month.
+_QUIET_FOR_S = {"homeassistant": 3600, "pulse_meter": 365 * 86400}
 _Node = cg.esphome_ns.namespace("fieldcast").class_("ForecastNode", cg.Component)
 
 
@@ -92,8 +94,9 @@ def _conversion(whole: Any, sensor_id: Any, channel: Config) -> tuple[float, flo
 def _max_age_s(whole: Any, sensor_id: Any) -> int:
     interval = _sensor_setting(whole, sensor_id, "update_interval")
     seconds = getattr(interval, "total_seconds", 0)
+    quiet_s = _QUIET_FOR_S.get(_sensor_setting(whole, sensor_id, "platform"), 0)
     # ESPHome writes `never` as 49 days.
-    return int(max(_CADENCE_S, 1.5 * seconds if seconds <= 86400 else 0))
+    return int(max(_CADENCE_S, quiet_s, 1.5 * seconds if seconds <= 86400 else 0))
 
 
 def _sleep_s(whole: Any, has_clock: bool) -> int:

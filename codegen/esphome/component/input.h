@@ -47,9 +47,10 @@ class SensorInput {
 
     // Weighted by time, since a gauge that reports each tip reports most often when it pours.
     void integrate(uint32_t now) {
-        if (now > summed_to_ && std::isfinite(latest_)) {
-            sum_ += latest_ * (now - summed_to_);
-            seconds_ += now - summed_to_;
+        const uint32_t until = is_fresh(now) ? now : heard_at_ + max_age_s_;
+        if (until > summed_to_ && std::isfinite(latest_)) {
+            sum_ += latest_ * (until - summed_to_);
+            seconds_ += until - summed_to_;
         }
         summed_to_ = now;
     }
