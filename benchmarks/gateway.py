@@ -23,7 +23,10 @@ TARGET_S = 1.0
 
 
 def fill(store: Store) -> None:
-    """Every node has a year of readings. The one shown has a year of forecasts, and the others a day."""
+    """Every node has a year of readings. The one shown has a year of forecasts, and the others a day.
+
+    Its last month, and their day, have a day-ahead model's six horizons.
+    """
     with store.transaction():
         store.run(
             "CREATE TEMP TABLE steps AS WITH RECURSIVE count(n) AS "
@@ -44,6 +47,12 @@ def fill(store: Store) -> None:
                 "CROSS JOIN (SELECT n AS code FROM steps WHERE n < ? LIMIT 99) WHERE n >= ?",
                 *(node, CADENCE_S, len(QUANTITIES), 0 if node == 1 else STEPS - 144),
             )
+            for hours in (1, 3, 6, 12, 24):
+                store.run(
+                    "INSERT INTO forecasts SELECT node, time, ?, quantity, 0, value, spread, 0 "
+                    "FROM forecasts WHERE node = ? AND time > ? AND horizon_s = ?",
+                    *(3600 * hours, node, END - (31 if node == 1 else 1) * 86400, CADENCE_S),
+                )
     store.run("PRAGMA wal_checkpoint(TRUNCATE)")
 
 

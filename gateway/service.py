@@ -30,6 +30,7 @@ from fieldcast.gateway.web.page import Page
 from fieldcast.gateway.web.server import load_token, make_app, serving
 
 TICK_S = 2.0  # in real time
+STALLED_TICKS = 30
 _log = logging.getLogger(__name__)
 
 
@@ -48,6 +49,7 @@ class Gateway:
         self._broker: Broker | None = None
         self._publisher: Publisher | None = None
         self._stand_in = StandIn(settings.bundle) if settings.bundle else None
+        self._ticked_at = time.monotonic()
         self._receipt_numbers = itertools.count()
         self._forecasting, self._stopping = threading.Lock(), threading.Event()
 
@@ -68,7 +70,7 @@ class Gateway:
                 settings,
                 self.store,
                 self._clock,
-                self._is_clock_behind,
+                self._faults,
                 self.irrigation,
                 self.links,
                 self.counts,
@@ -102,6 +104,7 @@ class Gateway:
         finally:
             if self.irrigation:
                 self.irrigation.tick(is_clock_behind=is_clock_behind)
+        self._ticked_at = time.monotonic()
 
     def receive(self, address: str, cluster: int, payload: bytes) -> None:
         """Takes one ZCL frame from a node. Nothing in it can raise."""
@@ -171,6 +174,14 @@ class Gateway:
 
     def _is_clock_behind(self) -> bool:
         return self._clock_check.is_behind(self._clock())
+
+    def _faults(self) -> list[str]:
+        faults = [f"{name} is not connected." for name, is_up in self.links().items() if not is_up]
+        if time.monotonic() - self._ticked_at > STALLED_TICKS * TICK_S:
+            faults.insert(0, "The gateway has stalled: it may not forecast or work the valve. See its log.")
+        if self._is_clock_behind():
+            faults.insert(0, "This computer's clock is behind, so nothing is stored and the rule waits.")
+        return faults
 
     def _count_damage(self) -> None:
         self.counts["malformed"] += 1

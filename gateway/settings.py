@@ -19,6 +19,7 @@ from pydantic import (
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 MAX_NODES = 1000
 MAX_RUN_MINUTES = 60  # the valve node's own limit
+FROST_TEMPERATURE, RAIN_RATE, LIKELY = 0.5, 0.2, 50  # °C, mm/h and %: the page warns at these without a rule
 
 
 def parse_address(text: str) -> str:
@@ -85,23 +86,25 @@ class IrrigationSettings(_Table):
     min_temperature: float = 4
     max_humidity: Percent | None = None
     max_wind_speed: float | None = Field(None, gt=0)
-    skip_rain_chance: Percent = 50
-    skip_rain_rate: float = Field(0.2, gt=0)
+    look_ahead_hours: float = Field(12, gt=0)
+    skip_rain_chance: Percent = LIKELY
+    skip_rain_rate: float = Field(RAIN_RATE, gt=0)
     skip_rain_fallen: float = Field(5, gt=0)
     frost_protection: bool = False
-    frost_chance: Percent = 50
-    frost_temperature: float = Field(0.5, le=10)
+    frost_chance: Percent = LIKELY
+    frost_temperature: float = Field(FROST_TEMPERATURE, le=10)
+    frost_lead_minutes: float = Field(30, ge=0, le=60)
     frost_minutes: Minutes = 20
     max_age_minutes: float = Field(30, ge=1, le=360)
     max_daily_minutes: float = Field(16 * 60, ge=1, le=23 * 60)  # a winter night's frost fits
 
     @model_validator(mode="after")
     def _takes_effect(self) -> Self:
-        self.refuse_without("frost_protection", "frost_chance", "frost_temperature", "frost_minutes")
+        self.refuse_without("frost_protection", "frost_lead_minutes", "frost_minutes")
         self.refuse_without(
             "times",
             *("days", "minutes", "min_temperature", "max_humidity", "max_wind_speed"),
-            *("skip_rain_chance", "skip_rain_rate", "skip_rain_fallen"),
+            *("look_ahead_hours", "skip_rain_chance", "skip_rain_rate", "skip_rain_fallen"),
         )
         runs = self.minutes if self.times else 0, self.frost_minutes if self.frost_protection else 0
         if max(runs) > self.max_daily_minutes:

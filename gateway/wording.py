@@ -1,5 +1,8 @@
 """Quantities and spans of time in words, the same on the page, in the decision log and in Home Assistant."""
 
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+
 from fieldcast.forecaster.frontend.channels import CHANNELS
 from fieldcast.forecaster.outputs import CHANCES
 
@@ -30,3 +33,19 @@ def exact_span(seconds: int) -> str:
 
 def rough_span(seconds: float) -> str:
     return next((f"{seconds / size:.0f} {name}" for size, name in _SPANS if seconds >= 2 * size), "0 s")
+
+
+@dataclass(frozen=True)
+class When:
+    """Local times, with no more of the date than a reader needs."""
+
+    now: float
+    zone: tzinfo | None
+
+    def __call__(self, time: float) -> str:
+        moment, today = (datetime.fromtimestamp(each, self.zone) for each in (time, self.now))
+        days = abs((moment.date() - today.date()).days)
+        return self.in_full(time) if days > 3 else f"{moment:%a %H:%M}" if days else f"{moment:%H:%M}"
+
+    def in_full(self, time: float) -> str:
+        return f"{datetime.fromtimestamp(time, self.zone):%Y-%m-%d %H:%M}"

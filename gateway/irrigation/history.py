@@ -1,9 +1,35 @@
 """What the valve has been ordered to do, from the stored decisions, so that a restart forgets nothing."""
 
+from dataclasses import dataclass
 from itertools import pairwise
 
 from fieldcast.forecaster.zigbee import MAX_VALVE_S
+from fieldcast.gateway.store.records import Decision
 from fieldcast.gateway.store.store import Store
+
+FROST_RUN = "Frost protection: "
+_MOST_DECISIONS = 5000  # fifty winter nights of renewals
+
+
+@dataclass(frozen=True)
+class Event:
+    first: Decision
+    renewals: list[Decision]
+
+
+def events(store: Store, limit: int) -> list[Event]:
+    """The newest first. A frost run is one event, however often it was renewed."""
+    found: list[Event] = []
+    run = None
+    for decision in reversed(store.decisions(_MOST_DECISIONS)):
+        is_frost = decision.reason.startswith(FROST_RUN)
+        if run and is_frost:
+            run.renewals.append(decision)
+            continue
+        found.append(Event(decision, []))
+        if decision.action != "skip":
+            run = found[-1] if is_frost else None
+    return found[::-1][:limit]
 
 
 def seconds_open(store: Store, since: float, now: float) -> float:

@@ -102,6 +102,18 @@ class Irrigation:
                 self._tries = min(self._tries, 1)
             self._save_if_possible()
 
+    def obstacle_to_protection(self) -> str | None:
+        """Why the sprinklers would not start if a frost came now."""
+        now = self._clock()
+        if self._is_paused(now):
+            left = rough_span(self.order.paused_until - now)
+            return f"the valve was closed by hand, and the rule waits {left} more"
+        try:
+            self._outlook(now).frost_warning()
+        except UntrustedError as error:
+            return str(error)
+        return self._excess(now, self._rule.frost_minutes)
+
     def _catch_up(self) -> float:
         """Brings the order in line with a clock that was set and a closing by hand, and gives the time."""
         now, before = self._clock(), self._last_now
@@ -135,8 +147,7 @@ class Irrigation:
                 self._close(now, f"The valve has not confirmed, and {error}")
 
     def _outlook(self, now: float) -> Outlook:
-        # Freezing spray can hold a sound sensor at one value, so there the daily limit ends the run.
-        return Outlook(self._store, self._rule, now, allow_stuck=self.order.cause == FROST)
+        return Outlook(self._store, self._rule, now, is_sprinkling=self.order.cause == FROST)
 
     def _guard_against_frost(self, now: float) -> None:
         """Renews a run halfway through, since sprinklers that stop in a frost do more harm than none."""
@@ -151,7 +162,7 @@ class Irrigation:
         if warning and (excess := self._excess(now, minutes)):
             self._forgo_protection(now, excess)
         elif warning:
-            self._open(order, now, FROST, minutes, f"Frost protection: {warning}")
+            self._open(order, now, FROST, minutes, history.FROST_RUN + warning)
 
     def _forgo_protection(self, now: float, obstacle: str) -> None:
         reason = f"No frost protection: {obstacle}."

@@ -4,15 +4,20 @@ from datetime import datetime, timedelta, tzinfo
 from itertools import pairwise
 from typing import get_args
 
+import numpy as np
+
 from fieldcast.forecaster.frontend.front_end import DAY_S
-from fieldcast.forecaster.outputs import CHANCES
+from fieldcast.forecaster.frontend.memory import HOUR_S
+from fieldcast.forecaster.outputs import CHANCES, FROST, RAIN, VALUE
+from fieldcast.gateway.ahead import Ahead
 from fieldcast.gateway.doubts import STUCK_S, doubts
 from fieldcast.gateway.settings import IrrigationSettings, Weekday
 from fieldcast.gateway.store.records import StoredReading
 from fieldcast.gateway.store.store import Store
-from fieldcast.gateway.wording import amount, label
+from fieldcast.gateway.wording import amount, exact_span, label
 
 RAINY_HUMIDITY = 90  # at or above this, only a working gauge can tell that it is not raining
+_HORIZON_SLACK = 1.1  # horizons are rounded up to whole readings
 _ROUNDING_S = 1  # readings are stored at the nearest second
 
 
@@ -35,31 +40,56 @@ def latest_start(rule: IrrigationSettings, now: float, zone: tzinfo | None) -> f
 class Outlook:
     """What the rule's sensor node has said in the last day. Each answer may raise UntrustedError."""
 
-    def __init__(self, store: Store, rule: IrrigationSettings, now: float, *, allow_stuck: bool) -> None:
-        self._store, self._allow_stuck = store, allow_stuck
+    def __init__(self, store: Store, rule: IrrigationSettings, now: float, *, is_sprinkling: bool) -> None:
+        self._store, self._is_sprinkling = store, is_sprinkling
         self._rule, self._fresh_since = rule, now - 60 * rule.max_age_minutes
         self._readings = store.readings(rule.sensor, now - DAY_S, now + _ROUNDING_S)
-        forecasts = store.forecasts(rule.sensor, now - DAY_S, now + _ROUNDING_S)
-        self._latest = {(forecast.quantity, forecast.horizon_s): forecast for forecast in forecasts}
+        newest = store.newest_of_each(rule.sensor, now - DAY_S, now + _ROUNDING_S)
+        self._latest = [made for made in newest if made.kind == VALUE]
+        self._fresh = Ahead(made for made in newest if made.time >= self._fresh_since)
 
     def frost_warning(self) -> str | None:
-        temperature = self._ahead("temperature")[0]
-        if temperature <= self._rule.frost_temperature:
-            return _forecast_of("temperature", temperature, "at or below", self._rule.frost_temperature)
-        if self._is_forecast("frost") and (chance := self._ahead("frost")[0]) >= self._rule.frost_chance:
-            return _forecast_of("frost", chance, "at or above", self._rule.frost_chance)
+        """Why the sprinklers should run now. A frost that is hours away is no reason."""
+        rule, limit = self._rule, self._rule.frost_temperature
+        nearest_s = min(self._ahead("temperature"))
+        # A run under way looks further, since a break in a frost does more harm than the water.
+        lead_s = HOUR_S if self._is_sprinkling else max(60 * rule.frost_lead_minutes, min(nearest_s, HOUR_S))
+        measured = [(each.time, each.possible("temperature")) for each in self._readings]
+        start, current = next((at, value) for at, value in reversed(measured) if value is not None)
+        course = self._fresh.forecasts("temperature")
+        points = sorted([(start, current), *((made.due, made.value) for made in course)])
+        times, levels = np.array(points, float).T
+        end = course[0].time + lead_s
+        passed = [made.value for made in course if made.horizon_s <= lead_s and made.value is not None]
+        if (lowest := min([round(float(np.interp(end, times, levels)), 2), *passed])) <= limit:
+            return _forecast_of("temperature", lowest, "at or below", limit, lead_s)
+        if self._is_sprinkling and current <= limit:
+            return f"the temperature is still {amount('temperature', current)}"
+        if self._is_forecast(FROST):
+            for horizon_s, chance in self._ahead(FROST).items():
+                if horizon_s <= lead_s and chance >= rule.frost_chance:
+                    return _forecast_of(FROST, chance, "at or above", rule.frost_chance, horizon_s)
         return None
 
     def reason_to_skip(self) -> str | None:
-        rule = self._rule
-        if (temperature := self._ahead("temperature")[0]) < rule.min_temperature:
+        rule, span_s = self._rule, round(HOUR_S * self._rule.look_ahead_hours)
+        reach_s = _HORIZON_SLACK * span_s
+        if (temperature := self._next("temperature")) < rule.min_temperature:
             return _forecast_of("temperature", temperature, "below", rule.min_temperature)
+        if (low := self._fresh.low(reach_s)) is not None and low <= rule.frost_temperature:
+            return "frost is coming: " + _forecast_of(
+                "temperature", low, "at or below", rule.frost_temperature, span_s
+            )
+        if (chance := max(self._fresh.of(FROST, within_s=reach_s).values(), default=0)) >= rule.frost_chance:
+            return _forecast_of(FROST, chance, "at or above", rule.frost_chance, span_s)
         for name, limit in (("humidity", rule.max_humidity), ("wind_speed", rule.max_wind_speed)):
-            if limit is not None and (value := self._ahead(name)[0]) > limit:
+            if limit is not None and (value := self._next(name)) > limit:
                 return _forecast_of(name, value, "above", limit)
-        for name, limit in (("rain", rule.skip_rain_chance), ("rain_rate", rule.skip_rain_rate)):
-            if self._is_forecast(name) and (value := max(self._ahead(name))) >= limit:
-                return _forecast_of(name, value, "at or above", limit)
+        for name, limit in ((RAIN, rule.skip_rain_chance), ("rain_rate", rule.skip_rain_rate)):
+            ahead = self._ahead(name) if self._is_forecast(name) else {}
+            for horizon_s, value in ahead.items():
+                if value >= limit and horizon_s <= max(reach_s, min(ahead)):
+                    return _forecast_of(name, value, "at or above", limit, horizon_s)
         if (fallen := rain_fallen(self._readings)) >= rule.skip_rain_fallen:
             return f"{fallen:g} mm of rain fell in the last day"
         humidity = self._readings[-1].possible("humidity") or 0
@@ -69,21 +99,24 @@ class Outlook:
 
     def summary(self) -> str:
         is_forecast = self._is_forecast("rain_rate") or self._is_forecast("rain")
-        rain = "no rain is forecast" if is_forecast else "the node does not forecast rain"
+        rain = (
+            "no rain is forecast for the coming hours" if is_forecast else "the node does not forecast rain"
+        )
         if doubt := self._doubt("rain_rate"):
             rain = f"rain is unknown: {doubt}"
-        return (
-            f"the forecast temperature is {amount('temperature', self._ahead('temperature')[0])} and {rain}"
-        )
+        return f"the forecast temperature is {amount('temperature', self._next('temperature'))} and {rain}"
 
     def _is_forecast(self, quantity: str) -> bool:
         """Or ought to be: a lost frame must not make a node with a rain gauge pass for one without."""
         is_measured = any(quantity in reading.values for reading in self._readings)
-        return is_measured or any(name == quantity for name, _ in self._latest)
+        return is_measured or any(made.quantity == quantity for made in self._latest)
 
-    def _ahead(self, quantity: str) -> list[float]:
-        """The fresh forecasts of a quantity, from the shortest horizon up."""
-        known = [forecast for (name, _), forecast in sorted(self._latest.items()) if name == quantity]
+    def _next(self, quantity: str) -> float:
+        return next(iter(self._ahead(quantity).values()))
+
+    def _ahead(self, quantity: str) -> dict[int, float]:
+        """The fresh forecasts of a quantity by horizon, from the shortest up."""
+        known = [made for made in self._latest if made.quantity == quantity]
         if not known:
             raise UntrustedError(f"there is no forecast of {label(quantity)}")
         fresh = [forecast.usable for forecast in known if forecast.time >= self._fresh_since]
@@ -94,9 +127,10 @@ class Outlook:
             channel = "temperature"  # without a gauge, the chance of rain is read from the air
         if None in fresh or not self._is_alive(channel):
             raise UntrustedError(f"the {label(channel)} sensor gives no valid reading")
-        if channel in STUCK_S and not self._allow_stuck and (doubt := self._doubt(channel)):
+        # Freezing spray can hold a sound sensor at one value, so there the daily limit ends the run.
+        if channel in STUCK_S and not self._is_sprinkling and (doubt := self._doubt(channel)):
             raise UntrustedError(doubt)
-        return [value for value in fresh if value is not None]
+        return self._fresh.of(quantity)
 
     def _is_alive(self, channel: str) -> bool:
         """A node forecasts on from its last good value for a while, so the status alone is too slow."""
@@ -125,7 +159,7 @@ def rain_fallen(readings: list[StoredReading]) -> float:
     return round(sum(new - old if new >= old else new for old, new in steps), 2)
 
 
-def _forecast_of(quantity: str, value: float, relation: str, limit: float) -> str:
-    return (
-        f"the forecast {label(quantity)} is {amount(quantity, value)}, {relation} {amount(quantity, limit)}"
-    )
+def _forecast_of(quantity: str, value: float, relation: str, limit: float, within_s: float = 0) -> str:
+    when = f", within {exact_span(round(within_s))}" if within_s else ""
+    found = f"the forecast {label(quantity)} is {amount(quantity, value)}"
+    return f"{found}, {relation} {amount(quantity, limit)}{when}"

@@ -53,6 +53,10 @@ class StoredForecast:
     kind: str = KINDS[0]
 
     @property
+    def due(self) -> int:
+        return self.time + self.horizon_s
+
+    @property
     def usable(self) -> float | None:
         return None if self.status == Status.INVALID else self.value
 
@@ -62,6 +66,7 @@ class Decision:
     time: int
     action: str  # open, close or skip
     reason: str
+    confirmed: bool | None = False  # whether the valve reported it done; schema 1 did not record that
 
 
 @dataclass(frozen=True)

@@ -15,3 +15,4 @@ CREATE TABLE descriptions (
     offset REAL NOT NULL,
     UNIQUE (node, code)
 );
+ALTER TABLE decisions ADD COLUMN confirmed INTEGER; -- whether the valve reported it done

@@ -124,7 +124,13 @@ class Store(Database):
         with self.transaction():
             self.run("INSERT OR REPLACE INTO orders VALUES (?, ?)", valve, json.dumps(asdict(order)))
             if decision:
-                self.run("INSERT INTO decisions VALUES (NULL, ?, ?, ?)", *asdict(decision).values())
+                self.run("INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?)", *asdict(decision).values())
+            if order.confirmed:
+                self.run(
+                    "UPDATE decisions SET confirmed = 1 WHERE action = ? AND id = "
+                    "(SELECT id FROM decisions WHERE action != 'skip' ORDER BY id DESC LIMIT 1)",
+                    "open" if order.cause else "close",
+                )
 
     def order(self, valve: str) -> Order:
         rows = self.run("SELECT state FROM orders WHERE valve = ?", valve)
@@ -132,8 +138,13 @@ class Store(Database):
 
     def decisions(self, limit: int = 50) -> list[Decision]:
         """The newest first."""
-        rows = self.run("SELECT time, action, reason FROM decisions ORDER BY id DESC LIMIT ?", limit)
-        return [Decision(*row) for row in rows]
+        rows = self.run(
+            "SELECT time, action, reason, confirmed FROM decisions ORDER BY id DESC LIMIT ?", limit
+        )
+        return [
+            Decision(time, action, why, None if done is None else bool(done))
+            for time, action, why, done in rows
+        ]
 
     def newest_time(self) -> int | None:
         """When the last stored frame arrived, by the clock of that moment."""
@@ -174,22 +185,42 @@ class Store(Database):
         kinds: Collection[str] = KINDS[:1],
     ) -> list[StoredForecast]:
         """Those made from the readings of that span, in order of time, horizon and quantity."""
+        condition = "time BETWEEN ? AND ? ORDER BY time, horizon_s, quantity"
+        return self._forecasts(address, "time", condition, (since, self._end(address, until)), kinds)
+
+    def latest_forecasts(self, address: str, until: float | None = None) -> list[StoredForecast]:
+        statement = f"SELECT max(time) FROM forecasts WHERE node = {_NODE} AND time <= ?"
+        [(time,)] = self.run(statement, address, self._end(address, until))
+        return [] if time is None else self.forecasts(address, time, time)
+
+    def newest_of_each(self, address: str, since: float, until: float) -> list[StoredForecast]:
+        """The newest forecast of each quantity, kind and horizon, so that a lost frame leaves no hole."""
+        condition = "time BETWEEN ? AND ? GROUP BY horizon_s, quantity"
+        return self._forecasts(address, "max(time)", condition, (since, until), KINDS)
+
+    def sampled_forecasts(
+        self, address: str, since: float, kinds: Collection[str], most: int
+    ) -> list[StoredForecast]:
+        """Those made from at most `most` readings, evenly spread up to the latest."""
+        statement = f"SELECT DISTINCT time FROM forecasts WHERE node = {_NODE} AND time BETWEEN ? AND ?"
+        rows = self.run(f"{statement} ORDER BY time DESC", address, since, self._end(address))
+        times = json.dumps([time for (time,) in rows[:: len(rows) // most + 1]])
+        condition = "time IN (SELECT value FROM json_each(?)) ORDER BY time"
+        return self._forecasts(address, "time", condition, (times,), kinds)
+
+    def _forecasts(
+        self, address: str, time_column: str, condition: str, values: tuple[Any, ...], kinds: Collection[str]
+    ) -> list[StoredForecast]:
         rows = self.run(
-            "SELECT time, horizon_s, name, status, value, spread, by_gateway, kind "
-            "FROM forecasts CROSS JOIN quantities ON quantities.id = quantity "
-            f"WHERE node = {_NODE} AND time BETWEEN ? AND ? ORDER BY time, horizon_s, quantity",
-            *(address, since, self._end(address, until)),
+            f"SELECT {time_column}, horizon_s, name, status, value, spread, by_gateway, kind FROM forecasts "
+            f"CROSS JOIN quantities ON quantities.id = quantity WHERE node = {_NODE} AND {condition}",
+            *(address, *values),
         )
         return [
             StoredForecast(time, horizon, name, _STATUSES[status], value, spread, bool(ours), kind)
             for time, horizon, name, status, value, spread, ours, kind in rows
             if kind in kinds
         ]
-
-    def latest_forecasts(self, address: str, until: float | None = None) -> list[StoredForecast]:
-        statement = f"SELECT max(time) FROM forecasts WHERE node = {_NODE} AND time <= ?"
-        [(time,)] = self.run(statement, address, self._end(address, until))
-        return [] if time is None else self.forecasts(address, time, time)
 
     def _thin_forecasts(self, address: str, until: int) -> None:
         """Of a day-ahead model's forecasts in the day before `until`, only those of once an hour stay."""

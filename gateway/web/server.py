@@ -9,6 +9,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -85,6 +86,10 @@ def make_app(page: Page, irrigation: Irrigation | None, token: str, host: str) -
         if days not in map(str, SPANS_DAYS):
             abort(400, f"days is one of {', '.join(map(str, SPANS_DAYS))}.")
         return render_template("page.html.j2", **page.view(request.args.get("node"), int(days)))
+
+    @app.get("/look.css")
+    def look() -> Response:
+        return Response(files("fieldcast.pages").joinpath("look.css").read_bytes(), mimetype="text/css")
 
     @app.post(VALVE_PATH)
     def command() -> dict[str, Any]:

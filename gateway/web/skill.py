@@ -14,6 +14,7 @@ class Series:
     times: np.ndarray
     values: np.ndarray
     spreads: np.ndarray | None = None  # NaN where there is none
+    has_gaps: bool = True  # False where the steps are uneven by design
 
     @property
     def step_s(self) -> float:
@@ -50,7 +51,7 @@ def predicted(forecasts: list[StoredForecast]) -> dict[tuple[str, int], Series]:
     groups: dict[tuple[str, int], list[tuple[int, float, float | None]]] = {}
     for forecast in forecasts:
         if (value := forecast.usable) is not None:
-            row = (forecast.time + forecast.horizon_s, value, forecast.spread)
+            row = (forecast.due, value, forecast.spread)
             groups.setdefault((forecast.quantity, forecast.horizon_s), []).append(row)
     return {key: Series(*np.array(rows, float).T) for key, rows in sorted(groups.items())}
 

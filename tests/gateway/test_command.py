@@ -118,7 +118,7 @@ def test_a_users_own_channel_is_forecast_and_drawn(start, tmp_path):
         ('irrigation = {valve = "1", sensor = "2"}', "16 hexadecimal digits"),
         (f'irrigation = {{valve = "{VALVE}", sensor = "{NODE}", minutes = 61}}', "minutes.*60"),
         (f'irrigation = {{valve = "{VALVE}", sensor = "{NODE}", times = [6]}}', "06:00"),
-        (f'irrigation = {{valve = "{VALVE}", sensor = "{NODE}", frost_chance = 9}}', "without frost_prot"),
+        (f'irrigation = {{valve = "{VALVE}", sensor = "{NODE}", frost_minutes = 9}}', "without frost_prot"),
         (f'irrigation = {{valve = "{VALVE}", sensor = "{NODE}", minutes = 9}}', "without times"),
         (f'irrigation = {{valve="{VALVE}", sensor="{NODE}", times=["06:00"], max_daily_minutes=9}}', "fit"),
         ('mqtt.password = "hunter2"', "without username"),

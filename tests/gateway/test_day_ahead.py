@@ -45,7 +45,7 @@ def test_the_rule_reads_a_chance_of_rain_from_a_node_without_a_gauge(store, chan
     store.add_reading(NODE, decode(*air.reading(1)), START)
     store.add_forecast(NODE, decode(*air.forecast(1, (0, 0, 2200, 30), (9, 0, chance, air.MISSING))))
     rule = IrrigationSettings(valve=VALVE, sensor=NODE, times=["06:00"])
-    assert bool(Outlook(store, rule, START, allow_stuck=False).reason_to_skip()) == skips
+    assert bool(Outlook(store, rule, START, is_sprinkling=False).reason_to_skip()) == skips
 
 
 def test_a_low_is_scored_against_the_lowest_reading_and_the_span_before():

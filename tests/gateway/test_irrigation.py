@@ -3,10 +3,12 @@ from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
-from support.coordinator import MISSING, START
+from support import coordinator as air
+from support.coordinator import MISSING, NODE, START
 from support.garden import GAUGE, MILD, Garden, rule_of
 
 from fieldcast.gateway.irrigation.rule import latest_start
+from fieldcast.gateway.radio.wire import decode
 
 
 @pytest.fixture
@@ -118,6 +120,42 @@ def test_frost_protection_runs_unbroken_until_the_forecasts_go_stale(garden, ent
     garden.run(4000, step=20)
     assert garden.commands == [(0, 1200), (600, 1200), (1200, 1200), (1800, 1200), (3000, 0)]
     assert garden.log[0].startswith("open: Frost") and "stale" in garden.log[-1] and len(garden.log) == 7
+
+
+def evening(garden, now, by_hours, low=None):
+    """A reading with a day-ahead model's forecasts, in hundredths of a degree."""
+    garden.weather((0, 0, now - 20, 10), counts=(now,))
+    points = [(0, 0, 3600 * hours, count, 50) for hours, count in by_hours.items()]
+    points += [] if low is None else [(1, 0, 12 * 3600, low, MISSING)]
+    garden.store.add_forecast(NODE, decode(*air.series(garden.sequence, 0, *points)))
+
+
+def test_tonights_low_holds_a_watering_back_and_the_sprinklers_wait_until_the_frost_is_near(garden):
+    garden.start(frost_protection=True)
+    for count in range(800, 0, -20):  # 1.2 °C colder each hour
+        evening(garden, count, {1: count - 120, 3: count - 360, 12: 500}, low=-300)
+        garden.run(600, step=300)
+        assert garden.is_open == (count <= 100)  # 25 minutes before it is 0.5 °C
+    assert garden.log[0].startswith("skip: Schedule: frost is coming") and "-3 °C" in garden.log[0]
+
+
+def test_a_model_that_only_looks_hours_ahead_neither_starts_early_nor_stops_in_the_frost(garden):
+    garden.start(times=[], frost_protection=True)
+    for now, ahead, is_open in [(900, -200, False), (80, -200, True), *[(-10, 900, True)] * 4]:
+        garden.weather((0, 0, ahead, 0), (8, 0, 90, 0), horizon=6 * 3600, counts=(now,))
+        garden.run(600, step=300)
+        assert garden.is_open == is_open
+
+
+@pytest.mark.parametrize(
+    ("hours", "rule", "waters"), [(6, {}, 0), (24, {}, 1), (24, {"look_ahead_hours": 24}, 0)]
+)
+def test_only_the_rain_of_the_coming_hours_holds_a_watering_back(garden, hours, rule, waters):
+    garden.weather(MILD, (9, 0, 5, 0))
+    garden.store.add_forecast(NODE, decode(*air.forecast(1, (9, 0, 70, 0), horizon=3600 * hours)))
+    garden.start(**rule)
+    garden.run(10)
+    assert len(garden.commands) == waters
 
 
 def test_closing_by_hand_holds_against_the_rule(garden):

@@ -217,7 +217,7 @@ def test_a_clock_that_was_ahead_leaves_frost_protection_working(start, clock, bu
             gateway = start(**settings)
         gateway.receive(NODE, *air.reading(step, (count,)))
         gateway.tick()
-    assert gateway.irrigation.order.cause == "frost" and "<td>-2.0" in ask(gateway, "/")[1]
+    assert gateway.irrigation.order.cause == "frost" and "It is -2.0 °C" in ask(gateway, "/")[1]
 
 
 @pytest.mark.parametrize("wrong", [1000, START - 7 * DAY, START - HOUR])
