@@ -12,6 +12,7 @@ from fieldcast.reader.columns.rain import rain_unit, read_rain
 from fieldcast.reader.columns.selection import read_channels
 from fieldcast.reader.formats.reshape import one_station, widen
 from fieldcast.reader.formats.sources import Source, load_table
+from fieldcast.reader.notes import Notes, taking_notes
 from fieldcast.reader.options import ReadOptions, parse_duration
 from fieldcast.reader.records import InspectedLog
 from fieldcast.reader.resample import hold_changes, resample
@@ -27,8 +28,11 @@ _CHANNEL_ALIASES = {"rain": "rain_rate", "temp": "temperature", "wind": "wind_sp
 
 def read_log(source: Source, options: ReadOptions | None = None) -> InspectedLog:
     """Read a file, several files, a folder or a DataFrame. What cannot be known raises InputError."""
-    options = _with_channel_names(options or ReadOptions())
-    notes: list[str] = []
+    with taking_notes() as notes:
+        return _read(source, _with_channel_names(options or ReadOptions()), notes)
+
+
+def _read(source: Source, options: ReadOptions, notes: Notes) -> InspectedLog:
     table = one_station(load_table(source, options, notes), options)
     clock = read_clock(table, time_columns(table, options), options, notes)
     time_reference = "+".join(map(table.reference, clock.columns))
@@ -106,7 +110,7 @@ def _with_channel_names(options: ReadOptions) -> ReadOptions:
 
 
 def _review_timeline(
-    timeline: OrderedRows, clock: Clock, readings: dict[str, ChannelValues], table: RawTable, notes: list[str]
+    timeline: OrderedRows, clock: Clock, readings: dict[str, ChannelValues], table: RawTable, notes: Notes
 ) -> None:
     """Say which rows were dropped, and refuse a log that is really several."""
     if len(timeline.glitches):
