@@ -9,7 +9,8 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from fieldcast.forecaster.files.folder import writing_folder
-from fieldcast.pages.plots import STYLE, as_pdf, as_svg
+from fieldcast.pages.look import STYLESHEET
+from fieldcast.pages.plots import PHONE_WIDTH, STYLE, as_pdf, as_svg, is_narrow, themed
 
 PAGE_FILE = "report.html"
 Files = dict[str, str | bytes]  # by their paths in the report's folder
@@ -23,13 +24,24 @@ def page_files(template: Path, drawings: Drawings, figures_folder: str = "", **v
     with matplotlib.rc_context(STYLE):
         for name, draw in drawings.items():
             if figure := draw():
-                figures[name] = base64.b64encode(svg := as_svg(figure)).decode()
+                figures[name] = {"image": _address(svg := as_svg(figure)), "phone": _for_phone(figure, draw)}
                 if figures_folder:
                     files[f"{figures_folder}/{name}.svg"] = svg
                     files[f"{figures_folder}/{name}.pdf"] = as_pdf(figure)
     loader = jinja2.FileSystemLoader([template.parent, Path(__file__).parent])
     environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
-    return files | {PAGE_FILE: environment.get_template(template.name).render(figures=figures, **values)}
+    values |= {"figures": figures, "figures_folder": figures_folder, "look": STYLESHEET.read_text("utf-8")}
+    return files | {PAGE_FILE: environment.get_template(template.name).render(values)}
+
+
+def _for_phone(figure: Figure, draw: Callable[[], Figure | None]) -> str:
+    """Drawn again, because shrinking a wide figure would shrink its labels."""
+    with matplotlib.rc_context({"figure.figsize": (PHONE_WIDTH, 3)}):
+        return _address(as_svg(narrow)) if not is_narrow(figure) and (narrow := draw()) else ""
+
+
+def _address(svg: bytes) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(themed(svg)).decode()
 
 
 def write_files(out: Path, owner: str, files: Files) -> None:

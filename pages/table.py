@@ -1,4 +1,4 @@
-"""A table of text, and the wording of its cells."""
+"""Tables and cards of text, and the wording of their cells."""
 
 from dataclasses import dataclass
 from math import isnan
@@ -12,6 +12,16 @@ class Table:
     headers: list[str]
     rows: list[list[str]]
     labels: int = 1  # this many leading columns are text; the rest are figures
+
+
+@dataclass(frozen=True)
+class Card:
+    """One of the answers at the top of a page."""
+
+    question: str
+    answer: str
+    detail: str
+    state: str = ""  # good, warn or bad
 
 
 def table_of(title: str, rows: list[dict[str, str]], labels: int = 1) -> list[Table]:

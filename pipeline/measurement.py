@@ -8,12 +8,13 @@ import numpy as np
 
 from fieldcast.forecaster.bundle import Budget, Bundle
 from fieldcast.forecaster.frontend.timeline import Event
-from fieldcast.forecaster.outputs import Output
+from fieldcast.forecaster.outputs import VALUE, Output
 
 if TYPE_CHECKING:
     from fieldcast.hil.build.image import Firmware
     from fieldcast.hil.replay import Replay
     from fieldcast.trainer.risk_scores import ChanceScore, SwitchScore
+    from fieldcast.trainer.rules import RuleScore
     from fieldcast.trainer.scores import Comparison, Score
 
 Errors = dict[Output, tuple[float | None, float | None]]  # the MAE, and persistence's
@@ -41,6 +42,7 @@ class Measurement:
     comparisons: list["Comparison"] = field(default_factory=list)  # per value
     chances: list["ChanceScore"] = field(default_factory=list)
     extremes: dict[Output, "Score"] = field(default_factory=dict)  # the lows and highs
+    rules: dict[Output, "RuleScore"] = field(default_factory=dict)  # for the values, lows and highs
     scored_before_refit: bool = False
     retrained: list["Score"] | None = None  # per output, of the model trained on this scenario
 
@@ -99,6 +101,11 @@ class Measurement:
                 each.channel.name: getattr(score, figure) for each, score in pairs if each.horizon == horizon
             }
 
+        rules = {
+            output.channel.name: rule
+            for output, rule in self.rules.items()
+            if (output.kind, output.horizon) == (VALUE, horizon)
+        }
         figures = ("mae", "persistence_mae", "skill", "rmse", "r2", "rows", "abstained", "coverage", "spread")
         return {
             "model": self.model,
@@ -129,8 +136,11 @@ class Measurement:
             if self.scored_before_refit
             else "the board",
             **{figure: by_channel(self.scores, figure) for figure in figures},
+            "rule": {name: rule.name for name, rule in rules.items()},
+            "rule_mae": {name: rule.mae for name, rule in rules.items()},
             "extremes": {
                 subject_of(output): {figure: getattr(score, figure) for figure in figures[:-2]}
+                | {"rule": self.rules[output].name, "rule_mae": self.rules[output].mae}
                 for output, score in self.extremes.items()
                 if output.horizon == horizon
             },

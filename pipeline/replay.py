@@ -18,6 +18,7 @@ from fieldcast.pipeline.settings.table import Settings
 from fieldcast.pipeline.target import BuildTarget
 from fieldcast.trainer.dataset import Dataset
 from fieldcast.trainer.risk_scores import score_chances, score_switching, tiers_over
+from fieldcast.trainer.rules import score_rules
 from fieldcast.trainer.scenarios import parse_scenario
 from fieldcast.trainer.scores import compare
 
@@ -37,7 +38,8 @@ def measure(
     with running(firmware, port) as device:
         device.require_model(bundle.model_hash(target.backend, target.layout))
         for scenario in map(parse_scenario, settings.scenario):
-            readings = dataset.readings(scenario, settings.seed)[rows]
+            degraded = dataset.readings(scenario, settings.seed)
+            readings = degraded[rows]
             replay = device.replay(
                 times, readings, bar(f"Replay {target.name(bundle)}, {scenario.name}", len(times))
             )
@@ -55,6 +57,7 @@ def measure(
                 budget=budget_for(target, settings, bundle),
                 tiers=tiers,
                 switching=score_switching(dataset, tiers, scenario, settings.seed),
+                rules=score_rules(dataset, model, degraded),
             )
             yield scored(measurement, dataset, model, readings, replay.values)
 

@@ -48,6 +48,16 @@ SCENARIOS = {
         Scenario("timeline", missing=0.20, noise=0.10, timeline=0.5),
     )
 }
+_FAULTS = {
+    "missing": "{:.0%} of readings are lost",
+    "noise": "noise of {:g} standard deviations is added",
+    "bursts": "{:.0%} of readings are lost in runs",
+    "spikes": "{:.0%} of readings are thrown far off",
+    "wander": "readings wander by {:g} standard deviations",
+    "drift": "an offset builds up to {:g} standard deviations",
+    "dead": "the sensor is dead for {:.0%} of the time",
+    "stuck": "the sensor is stuck for {:.0%} of the time",
+}
 _LEVELS = [field.name for field in fields(Scenario) if isinstance(field.default, float)]
 
 
@@ -79,6 +89,14 @@ def parse_scenario(text: str) -> Scenario:
             )
         scenario = replace(scenario, **{fault or name: level})  # type: ignore[arg-type]
     return scenario
+
+
+def describe_scenario(text: str) -> str:
+    scenario = parse_scenario(text)
+    faults = [words.format(level) for name, words in _FAULTS.items() if (level := getattr(scenario, name))]
+    where = f", for {scenario.channel} alone" * bool(scenario.channel)
+    when = f", during {scenario.timeline:.0%} of the time" * (scenario.timeline < 1)
+    return " and ".join(faults) + where + when if faults else "the readings are as the log has them"
 
 
 def _stream(seed: int, *names: str) -> np.random.Generator:

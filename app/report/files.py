@@ -11,11 +11,12 @@ import numpy as np
 from fieldcast.pages.page import page_files, write_files
 from fieldcast.pages.table import figure, label
 from fieldcast.pipeline.measurement import Measurement
-from fieldcast.report import plots, risk_tables, tables
+from fieldcast.report import answers, plots, risk_tables, tables
 from fieldcast.report.baseline import Baseline
 from fieldcast.report.junit import junit_xml
 from fieldcast.report.records import Check, Report, step_counts
 from fieldcast.trainer.dataset import Dataset
+from fieldcast.trainer.scenarios import describe_scenario
 from fieldcast.trainer.scores import MOSTLY_ZERO, Comparison, Score
 
 _CLEAR_LOSS = 0.1
@@ -49,13 +50,15 @@ def write_report(
     if baseline:
         checks, diff = baseline.compare(report)
         report = replace(report, checks=[*report.checks, *checks], diff=diff)
-    drawings = (plots.forecasts, plots.skill, plots.latency, plots.memory, plots.front)
+    drawings = (plots.days, plots.horizons, plots.latency, plots.memory, plots.front)
     files = page_files(
         Path(__file__).with_name("page.html.j2"),
         {draw.__name__: partial(draw, report) for draw in drawings},
         title="Fieldcast report",
         report=report,
         steps=len(step_counts(measurements)),
+        answers=answers,
+        describe_scenario=describe_scenario,
         tables=tables,
         risks=risk_tables,
     )

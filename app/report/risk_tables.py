@@ -34,7 +34,7 @@ def budgets(report: Report) -> list[Table]:
     return table_of("The most accurate forecaster that fits the budget", rows, 2)
 
 
-def spreads(report: Report) -> list[Table]:
+def spreads(measurements: list[Measurement]) -> list[Table]:
     rows = [
         {"model": each.model, "scenario": each.scenario, "ahead": ahead(each.bundle, horizon)}
         | {
@@ -44,38 +44,42 @@ def spreads(report: Report) -> list[Table]:
             for comparison, score in zip(each.comparisons, each.scores, strict=True)
             if comparison.horizon == horizon
         }
-        for each in _scored(report)
+        for each in measurements
         if each.bundle.forecaster.with_risks
         for horizon in each.bundle.forecaster.horizons
     ]
     return table_of("90% intervals: their mean half-width, and the share of measurements inside", rows, 3)
 
 
-def chances(report: Report) -> list[Table]:
-    rows = []
-    for each in (each for each in _scored(report) if each.bundle.forecaster.with_risks):
-        for chance in each.chances:
-            event = f"{chance.kind} within {ahead(each.bundle, chance.horizon)}, onsets: {chance.onsets:,}"
-            rows += [
+def chances(measurements: list[Measurement]) -> list[Table]:
+    """A table for each kind of event, model and scenario."""
+    tables = []
+    for each in measurements:
+        for kind in dict.fromkeys(chance.kind for chance in each.chances):
+            own = [chance for chance in reversed(each.chances) if chance.kind == kind]
+            rows = [
                 {
-                    "scenario": each.scenario if score is chance.model else "",
-                    "event": event if score is chance.model else "",
-                    "forecast": name,
-                    "warned of": number(score.hit_rate, ".0%"),
-                    "false alarms": f"{score.false_alarms:,}",
-                    "lead (min)": number(score.lead_s and score.lead_s / 60, ".0f"),
-                    "Brier score": f"{score.brier:.4f}",
+                    "within": ahead(each.bundle, chance.horizon),
+                    "warned of": f"{chance.onsets_warned:,} of {chance.onsets:,}",
+                    "mean lead": lead(chance.model.lead_s),
+                    "false alarms": f"{chance.model.false_alarms:,}",
+                    "Brier score": f"{chance.model.brier:.3f} ({chance.as_it_is_now.brier:.3f})",
                 }
-                for name, score in ((each.model, chance.model), ("as it is now", chance.as_it_is_now))
+                for chance in own
             ]
-    return table_of("Frost and rain; a chance of 50% or more is a warning", rows, 3)
+            tables += table_of(f"Onsets of {kind}: {each.model}, {each.scenario}", rows)
+    return tables
+
+
+def lead(seconds: float | None) -> str:
+    return "-" if not seconds else f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
 def switching(report: Report) -> list[Table]:
-    switched = {f"{each.model}, {each.scenario}": each for each in _scored(report) if each.switching}
+    switched = {f"{each.model}, {each.scenario}": each for each in scored(report) if each.switching}
     channels = [
         {
-            "": "" if at else lead,
+            "": "" if at else replay,
             "channel": name.replace("_", " "),
             "time robust": number(score.robust_share, ".0%"),
             "switches": str(score.switches),
@@ -83,13 +87,13 @@ def switching(report: Report) -> list[Table]:
             "faults missed": str(score.faults_missed),
             "delay (readings)": figure(score.detection_delay),
         }
-        for lead, each in switched.items()
+        for replay, each in switched.items()
         for at, (name, score) in enumerate(each.switching.items())
     ]
     tiers = {"fast": "all fast", "robust": "any robust", "switching": "while switching"}
     costs = [
-        {"": lead} | {tiers[tier]: number(mean) for tier, mean in each.switching_cost.items()}
-        for lead, each in switched.items()
+        {"": replay} | {tiers[tier]: number(mean) for tier, mean in each.switching_cost.items()}
+        for replay, each in switched.items()
     ]
     return [
         *table_of("Switching between the fast and the robust tiers", channels, 2),
@@ -97,5 +101,5 @@ def switching(report: Report) -> list[Table]:
     ]
 
 
-def _scored(report: Report) -> list[Measurement]:
+def scored(report: Report) -> list[Measurement]:
     return [each for group in report.models.values() for each in group]

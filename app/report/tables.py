@@ -6,6 +6,7 @@ import numpy as np
 
 from fieldcast.forecaster.bundle import Bundle, Split
 from fieldcast.forecaster.outputs import FROST, HIGH, HOUR, LOW, RAIN, Output
+from fieldcast.hil.boards import Board
 from fieldcast.pages.table import Table, duration, figure, number, table_of, with_unit
 from fieldcast.pipeline.measurement import Errors, Measurement, subject_of
 from fieldcast.report.records import Report, step_counts
@@ -63,45 +64,64 @@ def splits(parts: Sequence[Split]) -> Table:
 
 def held_out(bundles: Sequence[Bundle]) -> list[Table]:
     scored = [
-        (each, dict(zip(each.forecaster.value_outputs, each.training.test_mae, strict=True)))
+        (each, _pairs(dict(zip(each.forecaster.value_outputs, each.training.test_mae, strict=True))))
         for each in bundles
         if each.training.test_mae
     ]
-    return _by_horizon(scored, "clean")
+    return _by_horizon(
+        "Mean absolute error on the test block (clean), with persistence's in brackets", scored
+    )
+
+
+def beside_rule(each: Measurement) -> Errors:
+    return {output: (mae, each.rules[output].mae) for output, (mae, _) in each.errors.items()}
 
 
 def summary(report: Report) -> list[Table]:
-    plainest = report.plainest
-    scenarios = ", ".join(dict.fromkeys(each.scenario for each in plainest))
-    faults = [
-        {"model": model} | {each.scenario: number(_share_of_persistence(each), ".0%") for each in group}
-        for model, group in report.models.items()
-        if len(report.by_scenario) > 1
-    ]
-    return [
-        *_by_horizon([(each.bundle, each.errors) for each in plainest], scenarios),
-        *table_of("In each scenario, the error as a share of persistence's, over all forecasts", faults),
-    ]
+    return [*errors(report), *under_faults(report)]
 
 
-def _share_of_persistence(each: Measurement) -> float | None:
-    shares = [(score.mae or 0) / score.persistence_mae for score in each.scores if score.persistence_mae]
+def errors(report: Report) -> list[Table]:
+    scenarios = ", ".join(dict.fromkeys(each.scenario for each in report.plainest))
+    title = f"Mean absolute error on the test block ({scenarios}), with the best simple rule's in brackets"
+    return _by_horizon(title, [(each.bundle, _pairs(beside_rule(each))) for each in report.plainest])
+
+
+def rules(report: Report) -> list[Table]:
+    named = [(each.bundle, {key: rule.name for key, rule in each.rules.items()}) for each in report.plainest]
+    return _by_horizon("The rule that erred least on the validation block", named)
+
+
+def under_faults(report: Report) -> list[Table]:
+    rows = [
+        {"scenario": group[0].scenario} | {each.model: number(_share_of_rule(each), ".0%") for each in group}
+        for group in report.by_scenario
+    ]
+    title = "The error as a share of the best simple rule's, over all forecasts"
+    return table_of(title, rows if len(rows) > 1 else [])
+
+
+def _share_of_rule(each: Measurement) -> float | None:
+    shares = [(mae or 0) / rule for mae, rule in beside_rule(each).values() if rule]
     return float(np.mean(shares)) if shares else None
 
 
-def _by_horizon(scored: Sequence[tuple[Bundle, Errors]], scenario: str) -> list[Table]:
+def _pairs(scored: Errors) -> dict[Output, str]:
+    return {output: "{} ({})".format(*map(figure, pair)) for output, pair in scored.items()}
+
+
+def _by_horizon(title: str, scored: Sequence[tuple[Bundle, dict[Output, str]]]) -> list[Table]:
     """The farthest horizon comes first, and so do the channels that reach it."""
-    horizons = sorted({output.horizon for _, errors in scored for output in errors}, reverse=True)
+    horizons = sorted({output.horizon for _, cells in scored for output in cells}, reverse=True)
     rows: dict[tuple[str, str], dict[str, str]] = {}
-    for bundle, errors in scored:
+    for bundle, cells in scored:
         model, channels = bundle.training.model, list(bundle.forecaster.front_end.channels)
         blank = {ahead(bundle, horizon): "" for horizon in horizons}
-        for output in sorted(errors, key=lambda each: (-each.horizon, channels.index(each.channel.name))):
+        for output in sorted(cells, key=lambda each: (-each.horizon, channels.index(each.channel.name))):
             row = rows.setdefault(
                 (model, heading(output)), {"model": model, "forecast": heading(output)} | blank
             )
-            row[ahead(bundle, output.horizon)] = "{} ({})".format(*map(figure, errors[output]))
-    title = f"Mean absolute error on the test block ({scenario}), with persistence's in brackets"
+            row[ahead(bundle, output.horizon)] = cells[output]
     return table_of(title, list(rows.values()), labels=2)
 
 
@@ -120,17 +140,20 @@ def offered(bundle: Bundle) -> str:
 
 
 def accuracy(report: Report) -> list[Table]:
-    """A table for each horizon, with persistence above the models in each scenario."""
+    """A table for each horizon, with persistence and the best rule above the models in each scenario."""
     outputs = [output for each in report.plainest for output in each.errors]
     tables = []
     for horizon in sorted({output.horizon for output in outputs}, reverse=True):
         columns = list(dict.fromkeys(heading(output) for output in outputs if output.horizon == horizon))
         rows = []
         for group in report.by_scenario:
-            figures: dict[str, dict[str, float | None]] = {"persistence": {}}
+            figures: dict[str, dict[str, float | None]] = {"persistence": {}, "best simple rule": {}}
             for each in group:
                 own = {heading(key): pair for key, pair in each.errors.items() if key.horizon == horizon}
                 figures["persistence"] |= {name: pair[1] for name, pair in own.items()}
+                figures["best simple rule"] |= {
+                    heading(key): rule.mae for key, rule in each.rules.items() if key.horizon == horizon
+                }
                 figures[each.model] = {name: pair[0] for name, pair in own.items()}
                 if each.retrained and each.scenario != each.bundle.training.trained_on:
                     pairs = zip(each.bundle.forecaster.value_outputs, each.retrained, strict=True)
@@ -138,13 +161,19 @@ def accuracy(report: Report) -> list[Table]:
                         heading(output): score.mae for output, score in pairs if output.horizon == horizon
                     }
             rows += [
-                ["" if at else group[0].scenario, name, *(figure(errors.get(each)) for each in columns)]
-                for at, (name, errors) in enumerate(figures.items())
-                if errors
+                ["" if at else group[0].scenario, name, *(figure(maes.get(each)) for each in columns)]
+                for at, (name, maes) in enumerate(figures.items())
+                if maes
             ]
         title = f"Mean absolute error, {ahead(report.measurements[0].bundle, horizon)} ahead"
         tables.append(Table(title, ["scenario", "model", *columns], rows, labels=2))
     return tables
+
+
+def milliseconds(count: float, board: Board) -> str:
+    """An instruction is taken as one cycle."""
+    time = 1000 * count / board.clock_hz
+    return f"{time:,.0f}" if time >= 100 else f"{time:.3g}" if time >= 1 else f"{time:.2g}"
 
 
 def costs(report: Report) -> Table:
@@ -160,6 +189,7 @@ def _cost(name: str, group: list[Measurement]) -> dict[str, str]:
         "step mean": number(counts.mean()),
         "step p99": number(np.quantile(counts, 0.99)),
         "step worst": number(counts.max()),
+        "worst (ms)": milliseconds(counts.max(), firmware.board),
         "flash (B)": number(firmware.flash_bytes),
         "RAM (B)": number(max(each.ram_bytes for each in group)),
         "steps": number(len(counts)),

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from fieldcast.pages.plots import COLOURS, INK, canvas, with_legend
+from fieldcast.pages.plots import COLOURS, FAINT, INK, canvas, is_narrow, with_legend
 from fieldcast.pages.table import label
 from fieldcast.research.agro.inputs import INPUTS
 from fieldcast.research.agro.join import Joined
@@ -14,6 +14,7 @@ from fieldcast.research.study.results import CellResult
 
 DAYS_SHOWN = 730
 SECTORS = 8
+_ON_MAP = "#555555"  # the map keeps its colours in dark mode
 _ARROW_SHARE = 0.8  # of the map's half-width, for the longest arrow
 
 
@@ -77,16 +78,18 @@ def terrain_map(terrain: Terrain, wind: CellResult | None) -> Figure:
     places = np.arange(len(patch.values) + 1) - len(patch.values) / 2
     east, north = np.tensordot(patch.steps_m.T / 1000, np.meshgrid(places, places), axes=1)
     figure, panels = canvas(1, 1, 5)
+    if is_narrow(figure):
+        figure.set_figheight(3.2)
     axes = panels[0]
     mesh = axes.pcolormesh(east, north, patch.values, cmap="YlGn_r", rasterized=True)
     figure.colorbar(mesh, ax=axes, label="elevation (m)", panchor=False)
-    axes.plot(0, 0, "o", color=INK, markersize=4, label="site")
+    axes.plot(0, 0, "o", color=_ON_MAP, markeredgecolor=FAINT, markersize=4, label="site")
     axes.set(aspect=1, xlabel="km east", ylabel="km north")
     if wind:
         measured, forecast = sector_means(wind)
         fastest = np.hypot(*np.vstack([measured, forecast]).T).max(initial=0.1)
         scale = fastest / (_ARROW_SHARE * min(east.max(), north.max()))
-        for means, shade, name in ((measured, INK, "measured"), (forecast, COLOURS[1], wind.cell.model)):
+        for means, shade, name in ((measured, _ON_MAP, "measured"), (forecast, COLOURS[1], wind.cell.model)):
             origins = np.zeros_like(means).T
             axes.quiver(
                 *origins, *means.T, color=shade, scale=scale, scale_units="xy", width=0.006, label=name

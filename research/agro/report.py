@@ -108,14 +108,21 @@ def write_agro_report(found: Findings, out: Path) -> AgroReport:
         caveats = [proxy.CAVEAT, proxy.formula_text(found.settings)]
     if yields and len(yields.scores):
         add_study("yield", yields.results)
-        title = f"{yields.results.title}: {yields.scores.rows.max():,} held-out rows"
+        title = f"{yields.results.title}: all {yields.scores.rows.max():,} held-out rows together"
+        title += f", at sigma {found.settings.sigma:g}" * (found.ensemble is not None)
         sections["yield"] += [
             tables.scores(title, yields.scores, ["model"]),
             tables.importance(yields.results.cells),
         ]
     if yields and len(yields.sweep):
         files["sweep.csv"] = as_csv(yields.sweep)
-        sections["yield"].append(tables.scores("Noise sweep", yields.sweep, ["model", "sigma"]))
+        sections["yield"].append(
+            tables.scores(
+                "Noise sweep: the same model, with more or less noise in the proxy",
+                yields.sweep,
+                ["model", "sigma"],
+            )
+        )
     if found.wind:
         wind = add_study("wind", found.wind)
         finished = wind.table.dropna(subset="target").sort_values("target", kind="stable")
@@ -129,6 +136,8 @@ def write_agro_report(found: Findings, out: Path) -> AgroReport:
         caveats=caveats,
         sections=sections,
         best=best,
+        answers=tables.answers(yields.scores if yields else None, wind.ranking if wind else None),
+        tables=[name for name in files if name.endswith(".csv") and "/" not in name],
     )
     write_files(out, "agro", files)
     for name, study in (("yield", yields), ("wind", found.wind)):

@@ -2,11 +2,12 @@
 
 import pandas as pd
 
-from fieldcast.pages.table import Table, label, number
+from fieldcast.pages.table import Card, Table, label, number
 from fieldcast.pipeline.settings.agro import AgroOptions, Layer
 from fieldcast.research.agro.inputs import INPUTS
 from fieldcast.research.agro.join import Joined
 from fieldcast.research.agro.terrain import Terrain
+from fieldcast.research.study.report.ranking import ALL_TARGETS
 from fieldcast.research.study.report.tidy import METRIC_NAMES
 from fieldcast.research.study.results import CellResult
 
@@ -15,6 +16,20 @@ _HEADERS = METRIC_NAMES | {"training_mean_mae": "training mean's MAE"}
 
 def _number(value: float, decimals: int = 4) -> str:
     return number(value, f",.{decimals}f")
+
+
+def answers(yields: pd.DataFrame | None, wind_ranking: pd.DataFrame | None) -> list[Card]:
+    cards = []
+    if yields is not None and len(yields):
+        best = yields.sort_values("mae").iloc[0]
+        detail = f"Its MAE is {_number(best.mae)}; the training mean's is {_number(best.training_mean_mae)}."
+        cards.append(Card(f"Best for the {best.target.replace('_', ' ')}", best.model, detail))
+    if wind_ranking is not None and len(ranked := wind_ranking.dropna(subset="rank")):
+        best = ranked[ranked.target == ALL_TARGETS].iloc[0]
+        cards.append(
+            Card("Best for the wind", best.model, f"It removes {best.skill:.1%} of persistence's error.")
+        )
+    return cards
 
 
 def terrain(site: Terrain) -> Table:

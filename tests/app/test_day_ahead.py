@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from support.browser import opened
 from support.logs import write_end_of_sample
 
 import fieldcast
@@ -44,6 +45,17 @@ def test_unlike_models_share_a_report_that_leads_with_the_day_ahead(report):
     (table,) = tables.summary(report)
     assert table.headers[2] == "1 d" and table.rows[0][:2] == ["starter", "temperature (°C)"]
     assert table.rows[-1][0] == "ridge" and table.rows[-1][2] == "" != table.rows[-1][-1]
+
+
+def test_a_phones_first_screen_gives_the_room_the_time_and_the_error(report):
+    day = report.results[4]
+    with opened(report.html_path) as page:
+        cards = [card for card in page.locator(".card").all() if card.bounding_box()["y"] < 640]
+        text = " ".join(card.inner_text() for card in cards)
+    assert f"leaves {253_952 - day['flash_bytes']:,} B of flash" in text
+    assert f"{day['step_max'] / 16_000:.3g} ms" in text
+    assert f"{day['mae']['temperature']:.2f} °C off" in text
+    assert f"rule is {day['rule_mae']['temperature']:.2f} °C off" in text
 
 
 def test_the_low_is_scored_against_the_measurements_and_yesterdays(report, log):

@@ -1,12 +1,11 @@
 import json
 import re
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
+from support.browser import assert_readable_everywhere, opened
 
 import fieldcast
 from fieldcast.pipeline import target
@@ -55,17 +54,12 @@ def test_the_boards_error_is_that_of_predict(report, short_log):
 
 
 def test_the_page_stands_alone_in_a_browser(report):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page, fetched = browser.new_page(), []
-        page.on("request", lambda request: fetched.append(request.url))
-        page.goto(report.html_path.as_uri())
-        drawn = page.eval_on_selector_all("img", "all => all.map(image => image.naturalWidth)")
-        text = page.inner_text("body")
-    assert len(drawn) >= 4 and min(drawn) > 500
-    assert [url for url in fetched if not url.startswith("data:")] == [report.html_path.as_uri()]
+    with opened(report.html_path) as page:
+        text = page.text_content("body")
+        assert_readable_everywhere(page, figures=4)
     assert "The board agrees with the reference" in text and "Failed" not in text
     assert "mât <b>.csv" in text and "2017-04" in text and "hgb, trained on it" in text
+    assert "In combined, 20% of readings are lost and noise of 0.1 standard deviations is added." in text
 
 
 def test_one_wrong_weight_in_the_firmware_fails_the_run(cli, short_log, monkeypatch):

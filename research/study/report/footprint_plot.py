@@ -65,7 +65,7 @@ def _draw(axes: Any, builds: pd.DataFrame, size: str, styles: dict[str, dict[str
             (0, 8),
             textcoords="offset points",
             ha="center",
-            fontsize=7,
+            fontsize=8,
             color=INK if build.fits else ALARM,
         )
     log_if_wide(axes, "x", builds[size].to_numpy())

@@ -82,7 +82,7 @@ def importance(view: HorizonView) -> Figure | None:
     figure, panels = panel_grid(len(shown), 3, 1.9)
     for axes, (target, (model, means)) in zip(panels, shown.items(), strict=True):
         axes.barh(range(len(means)), means, color=COLOURS[0])
-        axes.set_yticks(range(len(means)), means.index, fontsize=8)
+        axes.set_yticks(range(len(means)), means.index)
         axes.set(title=target.replace("_", " "), xlabel=model)
         axes.locator_params(axis="x", nbins=3)
         axes.invert_yaxis()

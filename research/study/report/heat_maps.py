@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from fieldcast.pages.plots import canvas
+from fieldcast.pages.plots import canvas, is_narrow
 from fieldcast.research.study.report.tidy import CLEAN, METRIC_NAMES, normalised
 from fieldcast.research.study.report.views import HorizonView
 
@@ -56,7 +56,8 @@ def _draw(maps: dict[str, pd.DataFrame]) -> Figure:
         mesh = axes.pcolormesh(
             values.to_numpy(float), cmap=shades, vmin=0, vmax=1, edgecolors="white", linewidth=0.4
         )
-        axes.set_xticks(np.arange(len(columns)) + 0.5, columns, rotation=90, fontsize=8)
+        named = slice(None, None, 1 + len(columns) // MOST_COLUMNS_ABREAST if is_narrow(figure) else 1)
+        axes.set_xticks(np.arange(len(columns))[named] + 0.5, columns[named], rotation=90, fontsize=8)
         axes.set_yticks(np.arange(len(models)) + 0.5, models)
         axes.set(title=f"normalised {METRIC_NAMES[metric]}", ylim=(len(models), 0), frame_on=False)
         axes.tick_params(length=0)

@@ -53,6 +53,19 @@ def rank_models(cells: list[CellResult]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
 
 
+def rank_over_faults(cells: list[CellResult]) -> pd.DataFrame:
+    """By model, best first, over all the scenarios of these cells. They share a horizon and a training.
+
+    Each scenario replays the same weather, so all are resampled alike: more scenarios are not more days.
+    """
+    pools = {
+        (station, f"{target} in {scenario}"): pooled
+        for scenario in dict.fromkeys(result.cell.scenario for result in cells)
+        for (station, target), pooled in _pools([c for c in cells if c.cell.scenario == scenario]).items()
+    }
+    return pd.DataFrame.from_dict(_rank(pools, {}, sorted({c.cell.model for c in cells})), orient="index")
+
+
 def _pools(cells: list[CellResult]) -> Pools:
     stations: dict[str, list[CellResult]] = {}
     for result in cells:

@@ -31,8 +31,9 @@ def log_if_wide(axes: Any, direction: str, values: np.ndarray) -> None:
     axis = getattr(axes, f"{direction}axis")
     if spread > 4:
         axes.set(**{f"{direction}scale": "log"})
+        roomy = spread < 12 and direction == "y"  # sizes are long numbers, which collide side by side
         axis.set_major_locator(
-            LogLocator(subs=(1, 1.5, 2, 3, 5, 7) if spread < 12 else (1, 3) if spread < 100 else (1,))
+            LogLocator(subs=(1, 1.5, 2, 3, 5, 7) if roomy else (1, 3) if spread < 100 else (1,))
         )
         axis.set_minor_formatter(NullFormatter())
     axis.set_major_formatter("{x:,.10g}")

@@ -4,7 +4,7 @@ from textwrap import shorten
 
 import pandas as pd
 
-from fieldcast.pages.table import Table, figure, number, table_of
+from fieldcast.pages.table import Card, Table, figure, number, table_of
 from fieldcast.research.study.report.tidy import CLEAN, HOST_COSTS
 from fieldcast.research.study.report.views import ON_SCENARIO, HorizonView
 from fieldcast.research.study.results import BoardCost, CellResult
@@ -41,6 +41,39 @@ def verdict(view: HorizonView) -> str:
         return f"{where} {len(tied)} models tie: {_some(tied)}. The best {skill}."
     standing = "has the lowest error" if len(ranked) > 1 else "is the only model ranked"
     return f"{where} {best.name} {standing}. Its {skill}."
+
+
+def fault_winners(view: HorizonView) -> list[Card]:
+    cards = []
+    for training, ranked in view.under_faults.items():
+        best, tied = ranked.iloc[0], ranked.index[1:][ranked.tied_with_best.iloc[1:]]
+        detail, state = "It is the only model that finished every scenario.", ""
+        if len(ranked) > 1:
+            second = ranked.iloc[1]
+            detail = f"It errs {1 - (1 - best.skill) / (1 - second.skill):.1%} less than {second.name}. "
+            if pd.isna(best.skill_low):
+                detail, state = detail + "The test rows are too few to tell if that is significant.", "warn"
+            elif len(tied):
+                detail, state = detail + f"That lead is not significant: it ties with {_some(tied)}.", "warn"
+            else:
+                detail, state = detail + "Its lead over every other model is significant at 5%.", "good"
+        cards.append(Card(f"Best under faults, {training}, {view.ahead}", str(best.name), detail, state))
+    return cards
+
+
+def over_faults(view: HorizonView) -> list[Table]:
+    return [
+        Table(
+            f"Ranking over all faults, {training}, {view.ahead}",
+            ["rank", "model", "skill", "95% interval"],
+            [
+                [str(row["rank"]), model, _percent(row.skill), _interval(row)]
+                for model, row in ranked.iterrows()
+            ],
+            labels=2,
+        )
+        for training, ranked in view.under_faults.items()
+    ]
 
 
 def standings(view: HorizonView, costs: pd.DataFrame) -> Table:

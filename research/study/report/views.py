@@ -6,7 +6,7 @@ from functools import cached_property
 import pandas as pd
 
 from fieldcast.pages.table import with_unit
-from fieldcast.research.study.report.ranking import ALL_TARGETS
+from fieldcast.research.study.report.ranking import ALL_TARGETS, rank_over_faults
 from fieldcast.research.study.report.tidy import CLEAN
 from fieldcast.research.study.results import BoardCost, CellResult, StudyResults
 
@@ -76,6 +76,15 @@ class HorizonView:
         on_clean, clean = frame.trained_on == CLEAN, frame.scenario == CLEAN
         parts = {ON_CLEAN: frame[on_clean]} if on_clean.any() else {}
         return parts | ({} if on_clean.all() else {ON_SCENARIO: frame[~on_clean | clean]})
+
+    @cached_property
+    def under_faults(self) -> dict[str, pd.DataFrame]:
+        """For each way of training, the ranking over all scenarios but the clean one."""
+        groups: dict[str, list[CellResult]] = {}
+        for each in self.cells:
+            if each.cell.scenario != CLEAN:
+                groups.setdefault(ON_CLEAN if each.cell.trained_on == CLEAN else ON_SCENARIO, []).append(each)
+        return {name: ranked for name in sorted(groups) if len(ranked := rank_over_faults(groups[name]))}
 
     def by_target(self, scores: pd.DataFrame, metric: str) -> pd.DataFrame:
         """Models by targets, for the scores of one condition: the mean over stations, folds and seeds."""

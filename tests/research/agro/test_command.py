@@ -33,6 +33,7 @@ def test_from_rasters_and_a_log_to_a_report_and_a_node(station, raster, tmp_path
     for text in (page, study):
         assert "a formula of its inputs and no measured harvest" in text and "<i>" not in text
     assert "skill against the training mean" in study and "persistence" not in study
+    assert "averages five folds" in page and "means of each fold" in study
     assert "training_mean_mae" in pd.read_csv(out / "yield/results.csv")
     assert "paper-gb" in (out / "agro-figures/terrain.svg").read_text()
 

@@ -1,17 +1,22 @@
-import shutil
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 from scipy.signal import lfilter
 from sklearn import metrics
+from support.browser import assert_readable_everywhere, opened
 
 from fieldcast.forecaster.files.record import RECORD
 from fieldcast.pages.exports import as_latex
 from fieldcast.pages.table import Table
-from fieldcast.research.study.report import accuracy_plots, footprint_plot, heat_maps, write_study_report
+from fieldcast.research.study.report import (
+    accuracy_plots,
+    footprint_plot,
+    heat_maps,
+    tables,
+    write_study_report,
+)
 from fieldcast.research.study.report.ranking import ALL_TARGETS, rank_models
 from fieldcast.research.study.report.tidy import score_table
 from fieldcast.research.study.report.views import horizon_views
@@ -165,6 +170,17 @@ def test_the_front_leaves_out_a_model_that_does_not_fit_and_shows_its_size():
     assert list(front.get_xdata()) == [900] and "70,000 B" in [text.get_text() for text in flash.texts]
 
 
+@pytest.mark.parametrize(
+    ("rival", "verdict"), [(1.05 * NOISE, "is significant"), (1.01 * NOISE[::-1], "not significant")]
+)
+def test_the_best_model_under_faults_need_not_be_the_best_on_clean_data(rival, verdict):
+    cells = [cell("brittle", 0.1 * NOISE), cell("sturdy", NOISE)]
+    for scenario in ("missing:0.2", "noise:0.1"):
+        cells += [cell("brittle", rival, scenario=scenario), cell("sturdy", NOISE, scenario=scenario)]
+    (card,) = tables.fault_winners(view_of(cells))
+    assert card.answer == "sturdy" and verdict in card.detail
+
+
 def test_latex_keeps_names_as_text():
     text = as_latex([Table("5%", ["a_b"], [[r"[x] \input{y} & $"]])])
     assert r"\caption{5\%}" in text and r"a\_b \\" in text
@@ -185,12 +201,13 @@ def test_a_full_report_is_self_contained_and_keeps_names_as_text(tmp_path):
     costs = [BoardCost(ODD_NAME, 1, "ridge", "uno", "c", False, 70000, 300)]
     report = write_study_report(StudyResults(ODD_NAME, cells, costs), tmp_path)
 
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(offline=True)
-        page.set_content(report.html_path.read_text(encoding="utf-8"))
-        widths = [image.evaluate("image => image.naturalWidth") for image in page.locator("img").all()]
+    with opened(report.html_path) as page:
         text, injected = page.inner_text("body"), page.locator("b, i").count()
-    assert len(widths) == 9 and min(widths) > 500
+        links = {link.get_attribute("href") for link in page.locator("a[download]").all()}
+        assert_readable_everywhere(page, figures=9)
+    files = {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*.*")}
+    assert links == files - {"report.html", RECORD}
+    assert "Best under faults, trained on that scenario" in text
     assert f"{ODD_NAME} has the lowest error" in text and "@timed <i>out</i>" in text and not injected
     assert [path.read_bytes()[:4] for path in tmp_path.glob("study-figures/*.pdf")] == [b"%PDF"] * 9
     written = pd.read_csv(report.csv_path)
