@@ -11,8 +11,8 @@ if ! command -v micromamba >/dev/null; then
 fi
 
 provide() {
-    [ -d "$prefix/bin" ] ||
-        micromamba create --quiet --yes --no-pyc --prefix "$prefix" --override-channels --channel conda-forge "$@"
+    rm -rf "$prefix" # what an interrupted or older installation left
+    micromamba create --quiet --yes --no-pyc --prefix "$prefix" --override-channels --channel conda-forge "$@"
     PATH=$prefix/bin:$PATH
 }
 
