@@ -45,12 +45,13 @@ def behind_rules(report: Report) -> list[str]:
 def _fit(group: list[Measurement]) -> Card:
     firmware, budget = group[0].firmware, group[0].budget
     board, flash, ram = firmware.board, firmware.flash_bytes, max(each.ram_bytes for each in group)
-    question = f"Fits the {board.title}?"
+    question = "Does it fit?"
     if over := budget.overruns(flash, ram, 0):
         return Card(question, "No", f"It takes {' and '.join(over)}.", "bad")
+    free_flash, free_ram = board.flash_bytes - flash, board.ram_bytes - ram
     left = (
-        f"It leaves {board.flash_bytes - flash:,} B of flash ({1 - flash / board.flash_bytes:.0%}) "
-        f"and {board.ram_bytes - ram:,} B of RAM ({1 - ram / board.ram_bytes:.0%})."
+        f"It leaves {free_flash:,} B of flash ({100 * free_flash // board.flash_bytes}%) "
+        f"and {free_ram:,} B of RAM ({100 * free_ram // board.ram_bytes}%)."
     )
     return Card(question, "Yes", left, "good")
 
@@ -84,12 +85,13 @@ def _warnings(each: Measurement) -> list[Card]:
     by_distance = sorted(each.chances, key=lambda chance: -abs(chance.horizon * cadence_s - _NIGHT_S))
     found = []
     for kind, chance in sorted({chance.kind: chance for chance in by_distance}.items()):
+        within = ahead(each.bundle, chance.horizon)
         early = f"On average {lead(chance.model.lead_s)} early. " * bool(chance.onsets_warned)
         found.append(
             Card(
-                f"Warned of {kind}, {ahead(each.bundle, chance.horizon)} ahead",
+                f"{kind.capitalize()}s warned of",
                 f"{chance.onsets_warned:,} of {chance.onsets:,}" if chance.onsets else "none began",
-                f"{early}False alarms: {chance.model.false_alarms:,}.",
+                f"{early}False alarms: {chance.model.false_alarms:,}, looking {within} ahead.",
                 "warn" * (2 * chance.onsets_warned < chance.onsets),
             )
         )
