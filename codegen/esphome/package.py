@@ -8,6 +8,7 @@ from typing import Any
 from fieldcast.codegen.library import DEFAULT_PREFIX, library_sources, runtime_for, write_files
 from fieldcast.codegen.rendering import render
 from fieldcast.forecaster.bundle import Bundle
+from fieldcast.forecaster.device_classes import device_class
 from fieldcast.forecaster.errors import InputError
 from fieldcast.forecaster.forecaster import Forecaster
 from fieldcast.forecaster.frontend.features import duration_name, reads_clock
@@ -84,7 +85,8 @@ def _entity(output: Output, cadence_s: int) -> dict[str, Any]:
         "key": key,
         "name": name,
         "unit": unit,
-        "quantity": channel.name if is_level else f"{channel.name}_spread" if kind == SPREAD else kind,
+        "kind": kind,
+        "device_class": device_class(channel.name, kind == SPREAD) if is_level or kind == SPREAD else None,
         "scale": channel.scale if is_level or kind == SPREAD else 1,
         "offset": channel.offset if is_level else 0,
     }

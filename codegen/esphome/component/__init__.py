@@ -11,7 +11,7 @@ import esphome.final_validate as fv
 from esphome.components import sensor, text_sensor, time
 from esphome.core import CORE
 
-from .units import DEVICE_CLASSES, conversions_to
+from .units import conversions_to
 
 AUTO_LOAD = ["sensor", "text_sensor"]
 
@@ -45,8 +45,8 @@ def _outputs_schema() -> Any:
         schema = sensor.sensor_schema(
             unit_of_measurement=output["unit"],
             accuracy_decimals=int(output["scale"] > 1),
-            device_class=DEVICE_CLASSES.get(output["quantity"], cv.UNDEFINED),
-            entity_category="diagnostic" if output["quantity"] == "known" else cv.UNDEFINED,
+            device_class=output["device_class"] or cv.UNDEFINED,
+            entity_category="diagnostic" if output["kind"] == "known" else cv.UNDEFINED,
         )
         entities[output["key"]] = _named(output["name"], schema)
     return cv.Schema({cv.Optional(key, default={}): entity for key, entity in entities.items()})

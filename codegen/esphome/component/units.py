@@ -1,4 +1,4 @@
-"""The units that a sensor may have, and what Home Assistant calls each quantity."""
+"""The units that a sensor may have."""
 
 # By the model's unit: the gain and shift that convert another one to it.
 _CONVERSIONS: dict[str, dict[str, tuple[float, float]]] = {
@@ -17,19 +17,6 @@ _CONVERSIONS: dict[str, dict[str, tuple[float, float]]] = {
     "°": {"deg": (1, 0)},
     "mm/h": {"mm/min": (60, 0), "in/h": (25.4, 0)},
     "mm": {"in": (25.4, 0)},
-}
-
-DEVICE_CLASSES = {
-    "temperature": "temperature",
-    "temperature_spread": "temperature_delta",
-    "dew_point": "temperature",
-    "dew_point_spread": "temperature_delta",
-    "humidity": "humidity",
-    "pressure": "atmospheric_pressure",
-    "wind_speed": "wind_speed",
-    "wind_direction": "wind_direction",
-    "rain_rate": "precipitation_intensity",
-    "rain_daily": "precipitation",
 }
 
 
