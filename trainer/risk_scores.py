@@ -11,7 +11,7 @@ from fieldcast.forecaster.frontend.features import evaluate_features
 from fieldcast.forecaster.frontend.monitor import Tier
 from fieldcast.forecaster.outputs import CHANCES, FROST
 from fieldcast.trainer.dataset import Dataset
-from fieldcast.trainer.onsets import leads_before, onset_rows, spells_of
+from fieldcast.trainer.onsets import QUIET_S, leads_before, onset_rows, spells_of
 from fieldcast.trainer.scenarios import Scenario, faults_on
 from fieldcast.trainer.scores import Comparison
 
@@ -91,10 +91,13 @@ def _score(
     warnings = spells_of(times, chance >= WARNING, times[-1] + cadence_s)
     onsets = times[onset_rows(times, happening, cadence_s)]
     leads = np.minimum(leads_before(onsets, warnings), horizon * cadence_s)
+    # A chance that hovers about the threshold is one alarm, not many.
+    apart = warnings[1:, 0] - warnings[:-1, 1] > min(QUIET_S, horizon * cadence_s)
+    alarms = np.delete(warnings.ravel(), 1 + np.flatnonzero(np.repeat(~apart, 2))).reshape(-1, 2)
     in_vain = np.array(
         [
             not (happens[start:stop] > 0).any()
-            for start, stop in np.searchsorted(times, warnings)
+            for start, stop in np.searchsorted(times, alarms)
             if happening[start] != 1 and not np.isnan(happens[start:stop]).all()
         ]
     )

@@ -14,7 +14,8 @@ from fieldcast.trainer.starter.heads import SENSORS, TEMPERATURE
 from fieldcast.trainer.starter.model import day_horizons, network_draft, sensor_for
 from fieldcast.trainer.starter.tuning import outdone, tuned
 
-_LOCAL_HOURS = 3
+_FIRST_HOURS = {1, 2, 3}
+_NO_GAIN, _MISLED = 0.95, 1.2  # the starter's error on a log, over persistence's
 _FEWEST_DAYS = 90  # of training, to look a day ahead unasked where the starter cannot
 
 
@@ -40,7 +41,7 @@ def plans_for(job: Job) -> Iterator[tuple[Job, Draft | None, str]]:
             obstacle = "The starter is not used with --backend m2cgen."
         elif job.with_lstm and not job.default_horizons:
             obstacle = "With --with-lstm and --horizon, the starter is not used."
-        elif sum(name == TEMPERATURE for name, _ in outdone(job.starter(sensor), job)) > HOURS // 2:
+        elif sum(name == TEMPERATURE for name, _ in outdone(job.starter(sensor), job, _MISLED)) > HOURS // 2:
             obstacle = "The starter knows outdoor weather, and this log's temperature behaves otherwise."
         elif costs.fits(costs.count_parts(front_end, least, day_ahead=True), job.budgets):
             weights, note = tuned(job.starter(sensor), job)
@@ -49,13 +50,12 @@ def plans_for(job: Job) -> Iterator[tuple[Job, Draft | None, str]]:
                 for name, ahead in job.targets
                 if name not in SENSORS[sensor] or ahead not in hourly
             ]
-            # Beyond a few hours, one season's log would mislead in the others.
-            lost = {each for each in outdone(weights, job) if each[1] <= _LOCAL_HOURS}
+            # Whole hPa favour persistence. For other channels, one season would mislead in the rest.
+            lost = {hours for name, hours in outdone(weights, job, _NO_GAIN) if name == "pressure"}
             rest += [
-                (name, ahead)
+                ("pressure", ahead)
                 for ahead in hourly
-                for name in SENSORS[sensor]
-                if (name, round(ahead * cadence_s / HOUR_S)) in lost
+                if round(ahead * cadence_s / HOUR_S) in lost & _FIRST_HOURS
             ]
             ahead_of = tuple(sorted({ahead for _, ahead in rest})) or job.horizons
             local = replace(job, horizons=ahead_of, only=tuple(rest))

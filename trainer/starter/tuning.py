@@ -33,10 +33,10 @@ def _rows(job: Job, with_test: bool) -> np.ndarray:
     return rows[~np.isnan(dataset.truth[TEMPERATURE][rows])]
 
 
-def outdone(weights: Weights, job: Job) -> set[tuple[str, int]]:
+def outdone(weights: Weights, job: Job, limit: float) -> set[tuple[str, int]]:
     """The channels and hours at which this log teaches far better than the weights know.
 
-    So it is for a pressure in whole hPa an hour ahead, and for every hour in a fridge or a heated room.
+    There they err by over `limit` times persistence's error, or twice that of a line fitted to the log.
     """
     rows, cadence_s = _rows(job, with_test=False), job.dataset.front_end.cadence_s
     if len(rows) * cadence_s < _FEWEST_WEEKS * _WEEK_S:
@@ -51,7 +51,10 @@ def outdone(weights: Weights, job: Job) -> set[tuple[str, int]]:
             continue
         line = Ridge(10, fit_intercept=False).fit(inputs[taught], wanted[taught]).predict(inputs)
         own, local = np.abs(answer - wanted), np.abs(line - wanted)
-        if own[known].sum() > np.abs(wanted[known]).sum() or own[checked].sum() > 2 * local[checked].sum():
+        if (
+            own[known].sum() > limit * np.abs(wanted[known]).sum()
+            or own[checked].sum() > 2 * local[checked].sum()
+        ):
             found.add((head.channel, head.hours))
     return found
 
