@@ -10,6 +10,7 @@ from fieldcast.reader.columns.cells import decimal_mark
 from fieldcast.reader.columns.conversion import ChannelValues
 from fieldcast.reader.columns.rain import rain_unit, read_rain
 from fieldcast.reader.columns.selection import read_channels
+from fieldcast.reader.columns.units import THEN
 from fieldcast.reader.formats.reshape import one_station, widen
 from fieldcast.reader.formats.sources import Source, load_table
 from fieldcast.reader.notes import Notes, taking_notes
@@ -41,8 +42,8 @@ def _read(source: Source, options: ReadOptions, notes: Notes) -> InspectedLog:
     used_for_time = [table.columns[index] for index in timed]
     table = widen(table)
     free = [column for column in table.columns if column not in used_for_time]
-    decimal = options.decimal or decimal_mark(free)
-    readings = read_channels(table, free, decimal, options, notes)
+    decimal = options.decimal or decimal_mark(free, notes)
+    readings = read_channels(table, free, clock.times, decimal, options, notes)
     if unused := options.units.keys() - readings.keys() - options.columns.keys():
         raise InputError(
             f"--unit is set for {min(unused)}, which has no column. Add --column {min(unused)}=NAME."
@@ -62,10 +63,11 @@ def _read(source: Source, options: ReadOptions, notes: Notes) -> InspectedLog:
                     else "the rain since the reading before"
                 )
                 notes.append(f"Column {reading.column.name!r} is taken as {kind} (--unit rain_rate={unit}).")
-        rain = read_rain(timeline.times, values["rain_rate"], unit, timeline.cadence_s)
+        rain = read_rain(timeline.times, values["rain_rate"], unit, reading.meanings, timeline.cadence_s)
         values["rain_rate"] = rain.rate
         readings["rain_rate"] = replace(reading, unit=unit)
 
+    _ask_for_units(readings, clock, options, notes)
     read = [reading.column for reading in readings.values()]
     ignored = tuple(column.name for column in free if column not in read)
     summary = summarise(clock, timeline, readings, values, options, ignored)
@@ -83,7 +85,8 @@ def _read(source: Source, options: ReadOptions, notes: Notes) -> InspectedLog:
     guesses = {
         "columns": {"time": time_reference} | options.columns | columns,
         "units": options.units
-        | {channel: str(r.unit) for channel, r in readings.items() if r.unit and not r.is_zero},
+        | {channel: str(r.unit) for channel, r in readings.items() if r.unit and not r.is_zero}
+        | {channel: text for channel, text in options.units.items() if THEN in text},
         "date_order": options.date_order or clock.date_order,
         "timezone": summary.timezone,
         "decimal": decimal,
@@ -109,6 +112,29 @@ def _with_channel_names(options: ReadOptions) -> ReadOptions:
     return options.model_copy(update={"columns": columns, "units": units})
 
 
+def _ask_for_units(
+    readings: dict[str, ChannelValues], clock: Clock, options: ReadOptions, notes: Notes
+) -> None:
+    changes = any(reading.change for reading in readings.values())
+    for channel, reading in readings.items():
+        name, unit = reading.column.name, reading.unit
+        if reading.doubt:
+            notes.ask(reading.doubt, units={channel: str(unit)})
+        if THEN in options.units.get(channel, ""):
+            continue
+        if change := reading.change:
+            notes.ask(
+                f"The {channel} in {name!r} changes from {change.first} to {change.second} at "
+                f"{iso_time(clock.written[change.row])}. If it does not, give the same unit twice.",
+                units={channel: f"{change.first}{THEN}{change.second}"},
+            )
+        elif changes and channel in ("wind_speed", "rain_rate", "rain_daily") and not reading.is_zero:
+            notes.ask(
+                f"The unit of {name!r} may change along with another column's. Give it before and after.",
+                units={channel: f"{unit}{THEN}{unit}"},
+            )
+
+
 def _review_timeline(
     timeline: OrderedRows, clock: Clock, readings: dict[str, ChannelValues], table: RawTable, notes: Notes
 ) -> None:
@@ -128,9 +154,13 @@ def _review_timeline(
         )
     if conflicts:
         notes.append(f"At {conflicts:,} time(s) several rows disagree; the first is kept.")
-    if clock.utc_offset_s is None and not table.long_form and conflicts:
-        change = first_clock_change(clock.written, timeline.cadence_s)
-        if change is not None:
-            notes.append(
-                f"The clock goes back an hour at {iso_time(change)}. For daylight saving, add --timezone."
+    if clock.utc_offset_s is None:
+        fullest = max((np.isfinite(reading.values) for reading in readings.values()), key=np.count_nonzero)
+        change = first_clock_change(clock.written[fullest], timeline.cadence_s)
+        # Once an hour, the repeated hour is a single row, which may as well have been written twice.
+        if change is not None and (conflicts or timeline.cadence_s < 3600):
+            notes.ask(
+                f"The clock goes back an hour at {iso_time(change)}, as it does when daylight saving ends. "
+                "Name its zone with --timezone, so that both passes of that hour are kept.",
+                timezone="Europe/Berlin",
             )

@@ -10,9 +10,9 @@ from fieldcast.reader.options import ReadOptions
 @dataclass(frozen=True)
 class ChannelSummary:
     column: str
-    unit: str  # as the file has it; `mean` is in the channel's own unit
+    unit: str  # as the file has it
     valid: int
-    mean: float
+    mean: float  # of the possible values, in the channel's own unit
     missing: int = 0
     unreadable: int = 0  # cells that are neither a number nor a missing-value code
     out_of_range: int = 0  # among the valid ones; left for the node's cleaning to reject

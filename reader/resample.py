@@ -45,7 +45,8 @@ def hold_changes(
         values[channel] = steps.latest(timeline.gather(reading.values), logged, hold)
     if rain and rain.amounts is not None and (unit := readings["rain_rate"].unit):
         if unit.base.endswith("counter"):
-            values["rain_rate"] = read_rain(steps.ends, values["rain_rate"], unit, every).rate
+            meanings = readings["rain_rate"].meanings
+            values["rain_rate"] = read_rain(steps.ends, values["rain_rate"], unit, meanings, every).rate
         else:
             summed = steps.rain_rate(rain.amounts)
             values["rain_rate"] = np.where(np.isnan(summed) & (values["rain_rate"] == 0), 0, summed)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fieldcast.forecaster.frontend.channels import CHANNELS, Channel
+from fieldcast.forecaster.frontend.channels import CHANNELS
 from fieldcast.reader.columns.conversion import ChannelValues
 from fieldcast.reader.options import ReadOptions
 from fieldcast.reader.records import ChannelSummary, LogSummary
@@ -25,15 +25,16 @@ def summarise(
         series = values[channel] if channel == "rain_rate" else reading.values
         valid = series[~gone] if (gone := np.isnan(series)).any() else series
         lacking = int(np.count_nonzero(np.isnan(reading.values)))
+        possible = valid[np.isfinite(CHANNELS[channel].in_range(valid))] if channel in CHANNELS else valid
         if valid.size:
             channels[channel] = ChannelSummary(
                 column=reading.column.name,
                 unit=str(reading.unit or options.units.get(channel, reading.column.unit_text)),
                 valid=len(reading.values) - lacking,
-                mean=float(valid.mean()),
+                mean=float((possible if possible.size else valid).mean()),
                 missing=lacking - reading.unreadable,
                 unreadable=reading.unreadable,
-                out_of_range=_out_of_range(CHANNELS[channel], valid) if channel in CHANNELS else 0,
+                out_of_range=valid.size - possible.size,
             )
     steps = np.diff(timeline.times)
     gaps = steps[steps > 1.5 * timeline.cadence_s]
@@ -52,8 +53,3 @@ def summarise(
         rows_without_time=clock.unreadable_rows,
         ignored_columns=ignored,
     )
-
-
-def _out_of_range(channel: Channel, values: np.ndarray) -> int:
-    outside = values[(values < channel.low) | (values > channel.high)]
-    return int(np.isnan(channel.in_range(outside)).sum())

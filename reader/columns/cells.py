@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fieldcast.forecaster.errors import InputError
 from fieldcast.reader.columns.units import Unit, exact_unit
 from fieldcast.reader.columns.vocabulary import (
     COMPASS_POINTS,
@@ -18,6 +17,7 @@ from fieldcast.reader.columns.vocabulary import (
     TRACE_OF_RAIN,
     UNITS,
 )
+from fieldcast.reader.notes import Notes
 from fieldcast.reader.options import DecimalMark
 from fieldcast.reader.table import Column, distinct_cells
 
@@ -40,7 +40,7 @@ def _grouped(mark: str) -> str:
     return rf"^[-+]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+($|[^\d{mark}])"
 
 
-def decimal_mark(columns: list[Column]) -> DecimalMark:
+def decimal_mark(columns: list[Column], notes: Notes) -> DecimalMark:
     """The mark that most of the numbers show beyond doubt."""
     number = re.compile(r"[-+]?[\d.,\s]+")
     cells = [
@@ -53,9 +53,10 @@ def decimal_mark(columns: list[Column]) -> DecimalMark:
     marked = {mark: [cell for cell in cells if cell.count(mark) == 1] for mark in ".,"}
     certain = {mark: sum(not re.match(_grouped(mark), cell) for cell in marked[mark]) for mark in ".,"}
     if marked[","] and not any(certain.values()):
-        raise InputError(
+        notes.ask(
             f"The comma in {marked[','][0]!r} may mark decimals or thousands. "
-            "Add --decimal , for decimals or --decimal . for thousands."
+            "Add --decimal , for decimals or --decimal . for thousands.",
+            decimal=".",
         )
     return "," if certain[","] > certain["."] else "."
 
@@ -105,7 +106,7 @@ def _from_text(column: Column, channel: str, decimal: DecimalMark, missing: set[
         words |= dict.fromkeys(TRACE_OF_RAIN.split(), 0.0)
     if channel == "wind_speed":
         words["calm"] = 0.0
-    units, unreadable = set[Unit](), list[int]()
+    unit, unreadable = None, list[int]()
     others = np.flatnonzero(np.isnan(values))
     other_texts = texts.take(others).to_pylist()
     bearings = _bearings(other_texts) if channel == "wind_direction" else {}
@@ -114,14 +115,15 @@ def _from_text(column: Column, channel: str, decimal: DecimalMark, missing: set[
             values[index] = words.get(text.lower(), np.nan)
         elif reading := bearings.get(text) or _dressed_number(text, channel):
             values[index] = reading[0]
-            units.update(reading[1:])
+            for own in reading[1:]:
+                unit = unit or own
+                if own != unit:
+                    values[index] = unit.express(own.convert(values[index]))
         else:
             unreadable.append(index)
-    if len(units) > 1:
-        raise InputError(f"Column {column.name!r} mixes units: {' and '.join(sorted(map(str, units)))}.")
     count = int(np.isin(text_of_row, unreadable).sum()) if unreadable else 0
     example = written[unreadable[0]].as_py().strip()[:30] if unreadable else ""
-    return Numbers(values.take(text_of_row), next(iter(units), None), count, example)
+    return Numbers(values.take(text_of_row), unit, count, example)
 
 
 def _with_decimal_points(texts: pa.Array, decimal: DecimalMark) -> pa.Array:

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fieldcast.forecaster.errors import InputError
 from fieldcast.forecaster.frontend.channels import CHANNELS
 from fieldcast.reader.columns.cells import Numbers, codes_in_span
 from fieldcast.reader.columns.inference import Evidence, infer_unit
 from fieldcast.reader.columns.names import Label
+from fieldcast.reader.columns.unit_changes import UnitChange
 from fieldcast.reader.columns.units import Unit
 from fieldcast.reader.columns.vocabulary import MISSING_NUMBERS, UNITS
 from fieldcast.reader.table import Column
@@ -34,6 +34,8 @@ class ChannelValues:
     unit: Unit | None = None  # None for a user's own channel
     meanings: frozenset[str] = frozenset()
     unreadable: int = 0
+    doubt: str = ""  # the question to ask, if the unit is only an example
+    change: UnitChange | None = None
 
     @property
     def is_zero(self) -> bool:
@@ -54,11 +56,12 @@ def convert(
     telling = telling if telling.size else sample
     odd_unit = chosen.label.odd_unit if channel.startswith(("wind_speed", "rain")) else ""
     unit = evidence.units.get(channel) or (None if odd_unit else infer_unit(channel, telling, evidence))
+    doubt = ""
     if unit is None:
         if np.ptp(telling) == 0 and len(telling) > 10 and channel in ("pressure", "temperature", "dew_point"):
             notes.append(f"Column {name!r} is not read as {channel}: it is always {telling[0]:g}.")
             return None
-        raise _unknown_unit(channel, name, odd_unit, telling)
+        unit, doubt = _example_unit(channel, telling, evidence), _doubt(channel, name, odd_unit, telling)
 
     values = unit.convert(numbers)
     if channel == "rain_rate":  # a counter passes through every number on its way up
@@ -72,20 +75,28 @@ def convert(
             return None
     if channel != "rain_rate" and np.isnan(CHANNELS[channel].in_range(unit.convert(telling))).mean() > 0.9:
         problem = f"Column {name!r} is around {np.median(telling):g}, impossible for {channel} in {unit}"
-        if not unit_is_set:
+        if not (unit_is_set or doubt):
             notes.append(f"{problem}; it is left out. If the unit is wrong, add --unit {channel}=UNIT.")
             return None
         notes.append(f"{problem}.")
-    return ChannelValues(chosen.column, values, unit, chosen.label.meanings, chosen.numbers.unreadable)
+    return ChannelValues(chosen.column, values, unit, chosen.label.meanings, chosen.numbers.unreadable, doubt)
 
 
-def _unknown_unit(channel: str, name: str, odd_unit: str, values: np.ndarray) -> InputError:
+def _example_unit(channel: str, values: np.ndarray, evidence: Evidence) -> Unit:
+    """A unit to go on with until the user has answered: the likeliest in which the values are possible."""
+    likely = ("°F", "mph", "in") if evidence.imperial else ("°F", "km/h")
+    bases = sorted(UNITS[channel], key=lambda base: base not in likely)
+    units = [Unit(channel, base) for base in bases] + [Unit(channel, base, True) for base in UNITS[channel]]
+    possible = (u for u in units if np.isfinite(CHANNELS[channel].in_range(u.convert(values))).mean() > 0.9)
+    return next(possible, units[0])
+
+
+def _doubt(channel: str, name: str, odd_unit: str, values: np.ndarray) -> str:
     span = f"{values.min():g} to {values.max():g}"
     problem = f"The unit of {name!r} is not stated, and its values ({span}) leave it open"
     if odd_unit:
         problem = f"The unit of {name!r}, {odd_unit!r}, is not known"
-    example = "km/h" if channel == "wind_speed" else next(iter(UNITS[channel]))
-    return InputError(
-        f"{problem}. Add --unit {channel}={example} (or another of {', '.join(UNITS[channel])}; with 0.1 "
-        f"before it for tenths), or --column {channel}=none."
+    return (
+        f"{problem}. It may be {', '.join(UNITS[channel])}, with 0.1 before it for tenths. To do without "
+        f"the column, add --column {channel}=none."
     )

@@ -32,10 +32,12 @@ _PREFERENCE: dict[str, dict[str, float]] = {
     "pressure": {"absolute": -1, "local": -1, "surface": -1, "relative": 1, "reduced": 1},
     "rain_rate": {"precipitation": -0.5, "rate": 1, "counter": 2, "resetting": 2.5, "daily": 3, "hourly": 4},
 }
+_TELLING_UNITS = {"hPa", "inHg", "mmHg", "m/s", "km/h", "mph", "kn", "mm/h", "in/h"}
 _STANDARD_HEIGHT_M = {"wind_speed": 10, "wind_direction": 10}  # otherwise 2
 
 _BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 _SERIAL_NUMBERS = re.compile(r"\([^()]*:.*\)")
+_AIR_TEMPERATURE = re.compile(r"(?:air_?t|t_?air)([cfk]?)(?![a-z])", re.IGNORECASE)
 _HEIGHT = re.compile(r"(\d+(?:\.\d+)?) ?(cm|m|M(?![MP]))(?![a-z/])")
 _PERIODS = (
     (re.compile(r"\d+[ _-]?min(?:ute)?s?", re.IGNORECASE), " "),
@@ -63,6 +65,7 @@ def read_label(name: str, unit_text: str, channel: str) -> Label:
     # A logger's label for a sensor is free text: only a place that it names counts.
     remarks = {MEANINGS.get(word, "") for word in split_words(" ".join(_SERIAL_NUMBERS.findall(text)))}
     text = _SERIAL_NUMBERS.sub(" ", text)
+    text = _AIR_TEMPERATURE.sub(r" air temp \1 ", text)
     for period, word in _PERIODS:
         text = period.sub(word, text)
     heights = [float(number) / (100 if unit == "cm" else 1) for number, unit in _HEIGHT.findall(text)]
@@ -84,6 +87,7 @@ def read_label(name: str, unit_text: str, channel: str) -> Label:
     fits = fits and min(heights, default=1) >= 1 and not any(map(is_unit, odd))
     rank = (
         "outdoor" not in meanings,
+        channel == "temperature" and "air" not in meanings,  # a bare `Temp` beside it is the logger's
         bool(unknown),
         abbreviated,
         sum(_PREFERENCE.get(channel, {}).get(meaning, 0) for meaning in meanings),
@@ -106,6 +110,21 @@ def _fits(channel: str, meanings: set[str], abbreviated: bool, unit: Unit | None
         if "wind" in meanings and unit:
             return True
     return abbreviated or bool(meanings & needed)
+
+
+def hints_at(name: str, unit_text: str, channel: str) -> bool:
+    """Whether a user might take the column for this channel, by a part of its name or by its unit."""
+    label = read_label(name, unit_text, channel)
+    needed, allowed = _RULES[channel]
+    if label.fits or label.meanings & ({"indoor", "elsewhere"} | (_QUANTITIES - needed - allowed)):
+        return label.fits
+    stems = (word for word, meaning in MEANINGS.items() if meaning in needed and len(word) > 3)
+    return (
+        bool(label.meanings & needed)
+        or any(stem in word for stem in stems for word in label.unknown_words)
+        or not spellings(SYMBOLS.get(channel, "")).isdisjoint(split_words(name)[:1])
+        or (label.unit is not None and label.unit.base in _TELLING_UNITS and "other" not in label.meanings)
+    )
 
 
 def names_a_channel(name: str) -> bool:

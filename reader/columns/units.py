@@ -13,6 +13,7 @@ from fieldcast.reader.words import split_words
 _TENTHS = re.compile(r"(?<![\d.])0[.,]1(?!\d)|\b1/10\b|tenths?(?: of)?", re.IGNORECASE)
 _PREPOSITION = re.compile(r"(?:^|(?<=[\s(]))in\s+(?=[^\s(\[])(?![Hh]g|[Tt]emp|[Hh]um|[Dd]ew)")
 _LONGEST_SPELLING = 4  # words
+THEN = " then "  # parts the two units of a column that changes its unit
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,11 @@ class Unit:
         size, zero, _ = UNITS[self.channel][self.base]
         whole = numbers / 10 if self.tenths else numbers
         return whole if (size, zero) == (1, 0) else (whole - zero) * size
+
+    def express(self, values: np.ndarray) -> np.ndarray:
+        """The reverse of `convert`."""
+        size, zero, _ = UNITS[self.channel][self.base]
+        return (values / size + zero) * (10 if self.tenths else 1)
 
 
 @cache

@@ -33,18 +33,19 @@ WORDS = {
     # Not the weather in the open air.
     "elsewhere": "soil ground grass water sst leaf road ice snow pool fridge freezer logger log panel board "
     "cpu chip case box enclosure battery batt console rtc boden erdboden wasser sol eau suelo agua "
-    "bodem skin sur globe module cell",
+    "bodem skin sur globe module cell mcu soc gpu core die pcb onboard cabinet housing heater bat 3231",
     # Derived from a channel, or about it.
     "other": "max min maximum minimum máxima mínima hi high low lo peak gust gusts böe böen rafale rafales "
     "racha run chill windchill feel feels apparent app heat index wet pot potential virtual sd std stdev "
     "stddev dev sigma flag flags quality qc status code type unit units address id probability chance "
     "duration dauer trend tendency change delta diff vapor vapour deficit specific precipitable wave "
     "swell solar sun rad radiation gefühlte ressentie raw adc count samp forecast rolling component",
-    "plain": "air ambient amb atmospheric atm luft lucht aire aria avg ave average mean mittel moyenne "
+    "air": "air ambient amb luft lucht aire aria ar",
+    "plain": "atmospheric atm avg ave average mean mittel moyenne "
     "media smp wvc wvt value sensor current latest point pt level dry amount sum total tot höhe "
     "hoehe menge accumulation accumulated accum local prevailing at of the de du del la punto "
     "atmosphérique atmosférica weather so far since "
-    "do ar seco",
+    "do seco",
 }
 
 # Abbreviations that count only in a name with no unknown word.

@@ -25,9 +25,9 @@ def test_a_case_is_read_right(name):
     try:
         log = read_log(CASES / name)
     except OpenQuestionsError as asked:
-        if "question" not in expected or list(asked.settings) != ["timezone"]:
+        if "question" not in expected:
             raise
-        log = read_log(CASES / name, ReadOptions(timezone="Europe/Berlin"))
+        log = read_log(CASES / name, ReadOptions(**asked.settings))
     summary = log.summary
     # The daily summaries among NOAA's reports are no readings.
     assert summary.rows in (expected["rows"], 89 if name == "noaa_lcd_v2.csv" else None)

@@ -62,6 +62,9 @@ def test_lookalikes_are_ignored(decoy, read_rows):
         ("Temperature,Outdoor Temperature", "temperature"),
         ("Temperature2_Avg,Temperature_Avg", "temperature"),
         ("temperature_80m,temperature_2m", "temperature"),
+        ("Temp,Air Temp", "temperature"),
+        ("DS3231_temp,BME280_temp", "temperature"),
+        ("PTemp_C,AirTC_Avg", "temperature"),
         ("Cellar humidity,Humidity", "humidity"),
         ("wind_speed_80m (m/s),wind_speed_10m (m/s)", "wind_speed"),
     ],
@@ -74,8 +77,8 @@ def test_the_better_name_wins(header, channel, read_rows):
     ("header", "row", "message"),
     [
         ("field1,field2", "12,60", "--column temperature=field1"),
-        ("temp1,temp2", "12,13", "'temp1', 'temp2'. Choose one, as in --column temperature=temp1"),
-        ("temp", "41", "--unit temperature="),
+        ("temp1,temp2", "12,13", "'temp1', 'temp2'.*--column temperature=temp1"),
+        ("temp", "41", "--unit 'temperature=°F'"),
         ("pressure", "755", "--unit pressure="),
         ("wind", "4", "--unit wind_speed=km/h"),
         ("temp (F),pressure,rain", "50,29.9,0.1", "--unit rain_rate="),
@@ -85,7 +88,7 @@ def test_the_better_name_wins(header, channel, read_rows):
     ],
 )
 def test_what_cannot_be_known_names_its_setting(header, row, message, read_rows):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError, match=f"(?s){message}"):
         read_rows(header, [row] * 2)
 
 
@@ -109,6 +112,7 @@ def test_codes_are_missing_but_impossible_values_stay(read_rows):
     assert set(log.values["pressure"]) == {999.9}
     summary = log.summary.channels["temperature"]
     assert (summary.valid, summary.missing, summary.out_of_range) == (4, 6, 1)
+    assert summary.mean == 6
 
 
 def test_a_few_bad_cells_are_reported_and_many_are_refused(read_rows):
@@ -125,9 +129,17 @@ def test_dead_sensors_are_left_out(read_rows):
     assert "'humidity' is around -185" in " ".join(log.assumptions)
 
 
-def test_a_column_that_changes_its_unit_is_refused(read_rows):
-    with pytest.raises(InputError, match="mixes units"):
-        read_rows("temp", ["5 °C", "41 °F"])
+def test_each_cell_is_read_in_its_own_unit(read_rows):
+    np.testing.assert_allclose(read_rows("temp", ["5 °C", "41 °F"]).values["temperature"], [5, 5])
+
+
+@pytest.mark.parametrize(
+    ("name", "channel"),
+    [("Wind speed raw", "wind_speed"), ("BMP (hPa)", "pressure"), ("myhumidity", "humidity")],
+)
+def test_a_column_like_a_missing_channel_is_named(name, channel, read_rows):
+    log = read_rows(f"temp,{name}", ["5,3", "6,4"])
+    assert f"The {channel} is not read from {name!r}" in " ".join(log.assumptions)
 
 
 @pytest.mark.parametrize(
@@ -149,6 +161,24 @@ def test_a_rain_counter_through_a_dropout_and_a_reset(read_rows):
     log = read_rows("rain (mm)", totals)
     assert log.resolved.units["rain_rate"] == "mm-counter"
     np.testing.assert_allclose(log.values["rain_rate"][29:], [0, 6, NAN, 3, 0, 0, 0, 0, 3, 6])
+
+
+def test_rain_during_a_long_dropout_is_counted_once(read_rows):
+    log = read_rows("rain counter (mm)", [50, 50, 0, 0, 0, 50.5, 51])
+    assert np.nansum(log.values["rain_rate"]) / 6 == pytest.approx(1)
+
+
+@pytest.mark.parametrize("name", ["Daily rain (mm)", "Rain counter (mm)"])
+@pytest.mark.parametrize(("first_hour", "days"), [(0, 1), (1, 1), (9, 1), (0, 7)])
+def test_a_total_that_restarts_in_the_rain_loses_none(name, first_hour, days, read):
+    rain = np.random.default_rng(1).choice([0, 0, 0.2, 0.4], 24 * 30)
+    period = (np.arange(len(rain)) - first_hour) // (24 * days)
+    if days == 1:
+        rain[period == 10] = 0
+        rain[first_hour + 24 * 10 + 5], rain[first_hour + 24 * 11] = 0.2, 3  # the total rises as it restarts
+    totals = np.concatenate([rain[period == p].cumsum() for p in np.unique(period)])
+    rows = "".join(f"{1_704_067_200 + 3600 * hour},{total:.1f}\n" for hour, total in enumerate(totals))
+    np.testing.assert_allclose(read(f"time,{name}\n{rows}").values["rain_rate"][1:], rain[1:], atol=1e-6)
 
 
 def test_rain_per_reading_follows_a_change_of_cadence_but_not_a_gap(read):
