@@ -33,12 +33,15 @@ REPEATS = 3
 STYLES: dict[str, dict[str, Any]] = {
     "ISO 8601": {},
     "noisy values": {},
+    "ragged rows": {},
     "day first, decimal comma": {"sep": ";", "decimal": ",", "date_format": "%d.%m.%Y %H:%M"},
     "UTC offsets": {"date_format": "%Y-%m-%dT%H:%M:%S%z"},
 }
 
 
-def write_log(path: Path, rows: int, style: dict[str, Any], noise: bool = False) -> None:
+def write_log(
+    path: Path, rows: int, style: dict[str, Any], noise: bool = False, ragged: bool = False
+) -> None:
     """The sample's readings, repeated at one a minute."""
     sample = pd.read_csv(str(files("fieldcast") / "sample" / "mast.csv.gz"))
     if noise:  # as from a logger that writes six decimals: hardly a value repeats
@@ -47,6 +50,8 @@ def write_log(path: Path, rows: int, style: dict[str, Any], noise: bool = False)
     marks = {key: style[key] for key in ("sep", "decimal") if key in style}
     separator = style.get("sep", ",")
     readings = sample.iloc[:, 1:].round(6).to_csv(header=False, index=False, **marks).splitlines()
+    if ragged:  # as from a sketch that stops a row at the first sensor that does not answer
+        readings = [row.rsplit(separator, number % 3)[0] for number, row in enumerate(readings)]
     day_format, clock_format = style.get("date_format", "%Y-%m-%d %H:%M:%S").split("%H")
     clocks = (
         pd.date_range("2000", periods=1440, freq="min", tz="+01:00").strftime(f"%H{clock_format}").tolist()
@@ -95,7 +100,7 @@ def check_speed(folder: Path, rows: int) -> bool:
     )
     costs, ratios = {}, []
     for name, count in [*((name, rows) for name in STYLES), ("ISO 8601", 10 * rows)]:
-        write_log(folder / "log.csv", count, STYLES[name], noise=name == "noisy values")
+        write_log(folder / "log.csv", count, STYLES[name], name == "noisy values", name == "ragged rows")
         bare, ours = measure(folder / "log.csv", STYLES[name], count)
         costs[name, count] = ours
         ratios += [ours[0] / bare[0]] if count == rows else []

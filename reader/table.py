@@ -19,6 +19,15 @@ class Column:
     name: str
     cells: pa.ChunkedArray  # text, unless the source stores numbers and times as such
     unit_text: str = ""  # from the rows below the name, or from the preamble
+    meaning: str = ""  # from a legend or a known format, where the name does not tell
+
+    @property
+    def wording(self) -> str:
+        """The words that say what the column holds."""
+        return self.meaning or self.name
+
+    def is_among(self, names: frozenset[str]) -> bool:
+        return squeeze(self.name) in names
 
     def text(self) -> pa.ChunkedArray:
         return pc.utf8_trim_whitespace(self.cells.cast(pa.string()))
@@ -45,7 +54,7 @@ class RawTable:
         return replace(self, columns=[replace(c, cells=c.cells.filter(mask)) for c in self.columns])
 
     def named(self, names: frozenset[str]) -> list[Column]:
-        return [column for column in self.columns if squeeze(column.name) in names]
+        return [column for column in self.columns if column.is_among(names)]
 
     def matches(self, reference: str) -> list[Column]:
         """The columns that a user may mean by a name or a number from 1."""

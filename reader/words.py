@@ -7,11 +7,20 @@ from functools import cache, lru_cache
 from fieldcast.reader.columns.vocabulary import UNITS, WORDS
 
 _SIGNS = str.maketrans({"°": " deg ", "%": " percent "})
+# The Japan Meteorological Agency's headings. A word comes before any that it contains.
+_TRANSLATIONS = {
+    **{"年月日時": "time", "露点温度": "dew", "気温": "temperature", "湿度": "humidity", "降水量": "rain"},
+    **{"海面気圧": "slp", "蒸気圧": "vapour", "気圧": "pressure", "風速": "wind", "風向": "direction"},
+    **{"最高": "max", "最大": "max", "最低": "min", "最小": "min", "室内": "indoor"},
+    **{"情報": "flag", "均質番号": "flag"},
+}
+_TRANSLATED = re.compile("|".join(_TRANSLATIONS))
 _CAPITALISED = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _LONGEST_COMPOUND = 40
 
 
 def _ascii(text: str, form: str) -> str:
+    text = _TRANSLATED.sub(lambda word: f" {_TRANSLATIONS[word[0]]} ", text)
     return unicodedata.normalize(form, text).encode("ascii", "ignore").decode()  # type: ignore[arg-type]
 
 

@@ -40,8 +40,8 @@ def read_delimited(
         raise InputError("The file is empty.")
     # A logger that loses power leaves a run of NULs; other files have them all over.
     if sum(len(re.findall(r"\0+|[\1-\10]", line)) for line in head[:20]) > 3 or not head[0].strip("\0"):
-        raise InputError("This is not a text file. If it is text saved as UTF-16, add --encoding utf-16.")
-    head = [line.replace("\0", "") for line in head]
+        raise InputError("This is not a text file. If it is text saved as UTF-16, add --encoding utf-16-le.")
+    head = [line.replace("\0", "").lstrip("\ufeff") for line in head]
     separator = _separator(head, options.separator)
     rows = [_split(line, separator) for line in head]
     start, width = find_data(rows)
@@ -62,12 +62,17 @@ def read_delimited(
         else:
             blocks.append(_parse_separated(block, separator, width, len(layout.names), skipped))
     cells = pa.concat_tables(blocks)
-    if skipped:
-        problem = f"{len(skipped):,} row(s) do not have the table's {width} columns, such as {skipped[0]!r}"
-        if len(skipped) > max(2, len(cells) // 20):
-            raise InputError(f"{problem}. Mend or delete them, or set --separator.")
-        notes.append(f"{problem}; they are left out.")
+    fault = f"do not have the table's {width} columns"
+    report_skipped(skipped, len(cells), fault, "Mend or delete them, or set --separator.", notes)
     return layout, cells.columns
+
+
+def report_skipped(skipped: list[str], kept: int, fault: str, advice: str, notes: list[str]) -> None:
+    if skipped:
+        problem = f"{len(skipped):,} row(s) {fault}, such as {skipped[0]!r}"
+        if len(skipped) > max(2, kept // 20):
+            raise InputError(f"{problem}. {advice}")
+        notes.append(f"{problem}; they are left out.")
 
 
 def _read_line(text: TextIO) -> str:
@@ -147,10 +152,14 @@ def _parse_separated(block: str, separator: str, width: int, named: int, skipped
             columns = _parse_even(block, separator, width)
             if '"' not in block or len(columns[0]) >= block.count("\n"):  # a stray quote swallows rows
                 return _widened(columns, named)
-    lines = []
+    mark = re.escape(separator)
+    lines, quoted_cell = [], re.compile(f'"(?<![^{mark}]")[^"]*"(?![^{mark}])')
     for line in block.split("\n"):
-        if line.count(separator) == named - 1 and '"' not in line:
-            lines.append(line)
+        bare = line = line.rstrip(separator)
+        if '"' in line and f'{separator} "' not in line:
+            bare = quoted_cell.sub("", line)
+        if (lacking := named - 1 - bare.count(separator)) >= 0 and '"' not in bare:
+            lines.append(line + separator * lacking)
         elif any((row := _split(line, separator))[named:]):  # rows run together: the cells have shifted
             skipped.append(line[:60])
         else:

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 
 from fieldcast.forecaster.errors import InputError
-from fieldcast.reader.columns.names import names_a_channel, time_likeness
+from fieldcast.reader.columns.names import names_a_channel, read_label, time_likeness
 from fieldcast.reader.columns.units import is_unit
-from fieldcast.reader.columns.vocabulary import TIME_PARTS
+from fieldcast.reader.columns.vocabulary import TIME_PARTS, UNITS
+from fieldcast.reader.table import Column
 from fieldcast.reader.time.dates import looks_like_time
 from fieldcast.reader.words import MEANINGS, spellings, split_words, squeeze
 
@@ -18,7 +19,7 @@ _HEADER_ROWS = 6
 _CALENDAR = spellings(" ".join(TIME_PARTS[part] for part in ("year", "day", "hour")))
 _PREAMBLE_LIKE_DATA = 4  # rows
 _NUMBER = re.compile(r"[-+\u2212]?[.,]?\d(?:[\d.,\xa0]*\d)?(?:[eE][-+]?\d+)?(?:\s?[^\d\s,;|][^\d,;|]{0,5})?")
-_KEY_AND_VALUE = re.compile(r"[#\s]*(\S[^=:]{0,40}?)(?:\s*[=:]|\s{2,})\s*(\S.*)")
+_KEY_AND_VALUE = re.compile(r"[#\s]*(\S[^=:]{0,40}?)(?:\s*[=:]|\s{2,}|\s-\s)\s*(\S.*)")
 _BRACKETED = re.compile(r"\(([^()]*)[()]")
 
 Row = list[str]
@@ -28,7 +29,7 @@ Row = list[str]
 class Layout:
     first_data_row: int
     names: list[str]
-    unit_texts: list[str]
+    unit_texts: list[str]  # from the rows below the names
     facts: dict[str, str]
     unnamed_cells: int  # how many more cells a row fills than the header has
 
@@ -41,6 +42,10 @@ def holds_readings(row: Row) -> bool:
     """A time and a reading make at least two values."""
     values = filter(is_value, row)
     return next(values, None) is not None and next(values, None) is not None
+
+
+def names_a_time(cell: str) -> bool:
+    return time_likeness(cell) == 2 or squeeze(cell) in _CALENDAR
 
 
 def find_data(rows: list[Row]) -> tuple[int, int]:
@@ -89,11 +94,18 @@ def find_layout(rows: list[Row], lines: list[str], start: int, width: int) -> La
     if header - 1 in filled and len(rows[header - 1]) <= width + 1 and _is_part_of_names(rows[header - 1]):
         parts.insert(0, _spread_places(padded(rows[header - 1], width)))
     names = [" ".join(" ".join(cells).lstrip("#").split()) for cells in zip(*parts, strict=True)]
-    facts = _facts(rows[:header], lines)
+    # A name that is written over a value and its flags is completed by what stands below each.
+    repeated = {name for name, count in Counter(names).items() if name and count > 1}
+    for row in unit_rows:
+        names = [
+            f"{name} {cell}" if name in repeated and "other" in _meanings(cell) else name
+            for name, cell in zip(names, row, strict=True)
+        ]
+    if header - 1 in filled and 2 * sum(map(is_unit, rows[header - 1])) > width:
+        unit_rows.append(padded(rows[header - 1], width))
     unit_row = max(unit_rows, key=lambda row: sum(map(is_unit, row)), default=[""] * width)
-    unit_texts = [cell or _unit_in_preamble(name, facts) for name, cell in zip(names, unit_row, strict=True)]
     names = [name or f"column {number}" for number, name in enumerate(names, 1)]
-    return Layout(start, names, unit_texts, facts, unnamed)
+    return Layout(start, names, unit_row, _facts(rows[:header], lines), unnamed)
 
 
 def padded(row: Row, width: int) -> Row:
@@ -106,9 +118,7 @@ def _filled_width(row: Row) -> int:
 
 def _header_score(row: Row, width: int) -> tuple[int, bool, int]:
     cells = [cell[:200] for cell in row if cell and not is_value(cell)]
-    known = sum(
-        names_a_channel(cell) or time_likeness(cell) == 2 or squeeze(cell) in _CALENDAR for cell in cells
-    )
+    known = sum(names_a_channel(cell) or names_a_time(cell) for cell in cells)
     is_wide = len(cells) > 1 and 2 * len(cells) >= width
     return known if is_wide or known > 1 else 0, is_wide, -sum(map(is_unit, cells))
 
@@ -150,8 +160,14 @@ def _facts(rows: list[Row], lines: list[str]) -> dict[str, str]:
     return {squeeze(key): value.strip(' ",;\t') for key, value in pairs if squeeze(key)}
 
 
-def _unit_in_preamble(name: str, facts: dict[str, str]) -> str:
-    """From `Temperature Units: C`, or from a legend such as `T = temperature (in 0.1 °C)`."""
-    key = squeeze(name)
-    stated = facts.get(f"{key}units") or facts.get(f"{key}unit")
-    return stated or "".join(_BRACKETED.findall(facts.get(key, ""))[:1])
+def with_legend(column: Column, facts: dict[str, str]) -> Column:
+    """The column with what `Temperature Units: C`, or `T = temperature (in 0.1 °C)`, says of it."""
+    key = squeeze(column.name)
+    legend = facts.get(key, "")[:200]
+    stated = column.unit_text or facts.get(f"{key}units") or facts.get(f"{key}unit")
+    unit_text = stated or "".join(_BRACKETED.findall(legend)[:1])
+    meaning = legend.partition("(")[0].strip(" -")
+    # Prose mentions rain or wind in passing, so the unit must agree too.
+    labels = (read_label(meaning, unit_text, channel) for channel in UNITS)
+    explains = meaning and not names_a_channel(column.name) and any(x.fits and x.unit for x in labels)
+    return replace(column, unit_text=unit_text, meaning=meaning if explains else "")

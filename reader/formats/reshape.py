@@ -1,7 +1,6 @@
 """Tables that are not one station with a column for each quantity: several stations, and the long form."""
 
 from dataclasses import replace
-from shlex import quote
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +14,8 @@ from fieldcast.reader.columns.vocabulary import (
     LONG_FORM_VALUES,
     STATION_NAMES,
 )
+from fieldcast.reader.formats.known import SENSOR
+from fieldcast.reader.notes import Notes
 from fieldcast.reader.options import ReadOptions
 from fieldcast.reader.table import Column, RawTable, distinct_cells
 from fieldcast.reader.words import spellings, squeeze
@@ -30,10 +31,11 @@ def _long_form_columns(table: RawTable) -> tuple[Column, Column] | None:
     return max(names, key=lambda column: sum(map(names_a_channel, set(column.sample)))), values[0]
 
 
-def one_station(table: RawTable, options: ReadOptions) -> RawTable:
+def one_station(table: RawTable, options: ReadOptions, notes: Notes) -> RawTable:
     """The rows of the chosen station. A log with several needs the choice."""
     setting = options.columns.get("station")
     columns = [c for c in table.named(spellings(STATION_NAMES)) if c not in (_long_form_columns(table) or ())]
+    columns += [column for column in table.columns if column.meaning == SENSOR]
     if setting:
         columns = [] if setting.lower() == "none" else [table.find(setting, "station")]
     known: list[str] = []
@@ -41,23 +43,24 @@ def one_station(table: RawTable, options: ReadOptions) -> RawTable:
         distinct, name_of_row = distinct_cells(column.text())
         names = distinct.to_pylist()
         if options.station is not None:
-            wanted = [
-                i for i, name in enumerate(names) if name.casefold() == options.station.strip().casefold()
-            ]
+            # A model without an id stands for all its ids, as a sensor takes a new one with new batteries.
+            typed = options.station.strip().casefold()
+            whole = [i for i, name in enumerate(names) if name.casefold() == typed]
+            wanted = whole or [i for i, name in enumerate(names) if name.casefold().startswith(f"{typed}/")]
             if wanted:
                 return table.keep_rows(np.isin(name_of_row, wanted))
         # A name on one row only is a footer or damage; the column's own name is a repeated header.
-        counts = np.bincount(name_of_row)
-        stations = [
-            n for n, rows in zip(names, counts, strict=True) if rows > 1 and n not in ("", column.name)
-        ]
+        counts, fewest = np.bincount(name_of_row), 1 if column.meaning == SENSOR else 2
+        commonest = [i for i in np.argsort(-counts, kind="stable") if counts[i] >= fewest]
+        stations = [names[i] for i in commonest if names[i] not in ("", column.name)]
         known += stations
         if options.station is None and len(stations) > 1:
-            raise InputError(
+            notes.ask(
                 f"Column {column.name!r} names {len(stations):,} stations: {', '.join(stations[:20])}. "
-                f"Choose one, as in --station {quote(stations[0])}, or add --column station=none if they "
-                "are the same."
+                "Choose one with --station, or add --column station=none if they are the same.",
+                station=stations[0],
             )
+            return table.keep_rows(name_of_row == names.index(stations[0]))
     if options.station is not None:
         hint = (
             f"It has: {', '.join(known[:20])}." if known else "Name their column with --column station=NAME."

@@ -4,23 +4,29 @@ import bz2
 import csv
 import gzip
 import io
+import json
 import lzma
+import sqlite3
 import zipfile
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
-from python_calamine import CalamineError, CalamineWorkbook
+from bs4.dammit import UnicodeDammit
+from python_calamine import CalamineError
 
 from fieldcast.forecaster.errors import InputError, is_out_of_memory
-from fieldcast.reader.columns.names import names_a_channel
 from fieldcast.reader.formats.delimited import MAX_TEXT_BYTES, read_delimited
-from fieldcast.reader.formats.layout import HEAD_ROWS, Layout, Row, find_data, find_layout, holds_readings
+from fieldcast.reader.formats.json_text import is_json, read_json
+from fieldcast.reader.formats.known import with_known_format
+from fieldcast.reader.formats.layout import Layout, with_legend
+from fieldcast.reader.formats.sheets import read_database, read_workbook
+from fieldcast.reader.notes import Notes
 from fieldcast.reader.options import ReadOptions
 from fieldcast.reader.table import Column, RawTable
 
@@ -28,11 +34,24 @@ Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
 
 MAX_ROWS = 30_000_000
 MAX_FILES = 20_000
-MAX_WORKBOOK_BYTES = 1024**3  # unpacked
+_ENCODINGS = ["utf-8", "windows-1252", "cp932", "latin-1"]  # after a byte-order mark, the first that fits
+_START_BYTES = 64 * 1024
 _UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 _PARQUET = {".parquet", ".pq"}
-_LOG_SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".log", *_UNPACKERS, *_WORKBOOKS, *_PARQUET}
+_DATABASES = {".sdb", ".db", ".sqlite", ".sqlite3"}
+_LOG_SUFFIXES = {
+    ".jsonl",
+    ".ndjson",
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".dat",
+    ".log",
+    *_UNPACKERS,
+    *_WORKBOOKS,
+    *_PARQUET,
+}
 _NOT_LOGS = (".", "~$", "readme", "licen")
 _DAMAGE = (
     EOFError,
@@ -42,12 +61,14 @@ _DAMAGE = (
     CalamineError,
     pa.ArrowException,
     csv.Error,
+    json.JSONDecodeError,
+    RecursionError,
 )
 
 
-def load_table(source: Source, options: ReadOptions, notes: list[str]) -> RawTable:
+def load_table(source: Source, options: ReadOptions, notes: Notes) -> RawTable:
     if isinstance(source, pd.DataFrame):
-        return _from_frame(source)
+        return with_known_format(_from_frame(source))
     paths = _log_files([source] if isinstance(source, str | Path) else source)
     tables, rows = {}, 0
     for path in paths:
@@ -59,10 +80,10 @@ def load_table(source: Source, options: ReadOptions, notes: list[str]) -> RawTab
             if is_out_of_memory(error):
                 raise MemoryError(f"while reading {path}") from error
             raise InputError(f"{path} is damaged or cut short: {error}") from error
-        except (OSError, UnicodeError) as error:
+        except (OSError, UnicodeError, sqlite3.Error) as error:
             raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
         _check_rows(rows := rows + len(tables[path].columns[0].cells))
-    return _joined(tables)
+    return with_known_format(_joined(tables))
 
 
 def _check_rows(rows: int) -> None:
@@ -96,61 +117,36 @@ def _log_files(sources: Sequence[str | Path]) -> list[Path]:
     return files
 
 
-def _read_file(path: Path, options: ReadOptions, notes: list[str]) -> RawTable:
+def _read_file(path: Path, options: ReadOptions, notes: Notes) -> RawTable:
     suffix = path.suffix.lower()
     if suffix in _PARQUET:
         _check_rows(pyarrow.parquet.read_metadata(path).num_rows)
         return _from_frame(pd.read_parquet(path))
     if suffix in _WORKBOOKS:
-        return _table(*_read_workbook(path, options.sheet))
+        return _table(*read_workbook(path, options.sheet, notes))
+    if suffix in _DATABASES:
+        return _from_frame(read_database(path, options.sheet, notes))
     if options.sheet is not None:
         raise InputError("It is no workbook, so it has no sheets. Leave out --sheet.")
     if suffix == ".zip":
         raise InputError("This is an archive. Unpack it, and give the log or the folder.")
-    with _UNPACKERS.get(suffix, open)(path, "rb") as stream, _as_text(stream, options.encoding) as text:
-        return _table(*read_delimited(text, options, notes))
-
-
-def _as_text(stream: IO[bytes], encoding: str | None) -> io.TextIOWrapper:
-    # Numbers and times are ASCII, so a byte that does not decode costs at most a letter of a name.
-    try:
-        return io.TextIOWrapper(stream, encoding or "utf-8-sig", errors="replace")
-    except LookupError:
-        raise InputError(f"--encoding {encoding} is not known. Try utf-8, cp1252 or utf-16.") from None
+    with io.BufferedReader(_UNPACKERS.get(suffix, open)(path, "rb"), _START_BYTES) as stream:
+        # The start must not end in the middle of a character.
+        start = UnicodeDammit(stream.peek().rstrip(bytes(range(128, 256))), user_encodings=_ENCODINGS)
+        try:
+            # Numbers and times are ASCII, so a later byte that does not decode costs at most its cell.
+            text = io.TextIOWrapper(stream, options.encoding or start.original_encoding, errors="replace")
+        except LookupError:
+            raise InputError(f"--encoding {options.encoding} is not known. Try cp1250 or gbk.") from None
+        if not is_json(start.unicode_markup or ""):
+            return _table(*read_delimited(text, options, notes))
+        frame, facts = read_json(text, notes)
+        return RawTable([with_legend(column, facts) for column in _from_frame(frame).columns], facts)
 
 
 def _table(layout: Layout, cells: list[pa.ChunkedArray]) -> RawTable:
     columns = zip(layout.names, cells, layout.unit_texts, strict=True)
-    return RawTable([Column(*column) for column in columns], layout.facts)
-
-
-def _read_workbook(path: Path, wanted: str | None) -> tuple[Layout, list[pa.ChunkedArray]]:
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
-                raise InputError(f"It unpacks to more than {MAX_WORKBOOK_BYTES >> 30} GiB. Save it as CSV.")
-    with CalamineWorkbook.from_path(path) as workbook:
-        names = workbook.sheet_names
-        if wanted is not None:
-            numbered = {str(number): name for number, name in enumerate(names, 1)}
-            chosen = (numbered | {name.casefold(): name for name in names}).get(wanted.casefold())
-            if chosen is None:
-                raise InputError(f"There is no sheet {wanted!r}. The sheets are: {', '.join(names)}.")
-            names = [chosen]
-        sheets = {name: workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names}
-    heads = {name: _text_rows(sheet.to_python(nrows=HEAD_ROWS)) for name, sheet in sheets.items()}
-    logs = [name for name, rows in heads.items() if sum(map(holds_readings, rows)) > 1]
-    logs = [name for name in logs if any(names_a_channel(c) for r in heads[name][:20] for c in r)] or logs
-    if len(logs) > 1:
-        raise InputError(f"Several sheets hold readings: {', '.join(logs)}. Add --sheet {logs[0]!r}.")
-    name = (logs or names)[0]
-    layout = find_layout(heads[name], [" ".join(row) for row in heads[name]], *find_data(heads[name]))
-    rows = _text_rows(sheets[name].to_python()[layout.first_data_row :])
-    return layout, [pa.chunked_array([cells], pa.string()) for cells in zip(*rows, strict=True)]
-
-
-def _text_rows(rows: list[list[Any]]) -> list[Row]:
-    return [[f"{c:.15g}" if isinstance(c, float) else str(c).strip() for c in row] for row in rows]
+    return RawTable([with_legend(Column(*column), layout.facts) for column in columns], layout.facts)
 
 
 def _from_frame(frame: pd.DataFrame) -> RawTable:

@@ -14,6 +14,7 @@ from fieldcast.forecaster.errors import InputError
 from fieldcast.reader.columns.cells import parse_numbers
 from fieldcast.reader.columns.names import time_likeness
 from fieldcast.reader.columns.vocabulary import TIME_PARTS
+from fieldcast.reader.notes import Notes
 from fieldcast.reader.options import DateOrder, ReadOptions
 from fieldcast.reader.table import Column, RawTable
 from fieldcast.reader.time import dates, zones
@@ -24,6 +25,15 @@ _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?")
 _COMPACT_DATE = re.compile(
     r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])(?:[0-2]\d(?:[0-5]\d){0,2})?(?:\.0)?"
 )
+# Names that mean a part of the time only in a run of such columns, from the year down.
+_INITIALS = {
+    "year": "y yyy yyyy aaaa an ano jjjj",
+    "month": "m mth mnth",
+    "day": "d da dia tt jj",
+    "hour": "h ho hrs std",
+    "minute": "m n mins",
+    "second": "s secs",
+}
 _DAY_OF_YEAR = re.compile(r"3[2-9]|[4-9]\d|\d{3}")  # too large for a month, or a day of one
 _SPREADSHEET_DAYS = (20_000, 80_000)  # 1954 to 2119
 _SPREADSHEET_1970 = 25569
@@ -86,8 +96,8 @@ def _mostly(column: Column, test: Callable[[str], object]) -> bool:
 
 def _tells_hours(column: Column) -> bool:
     """Whether a column of dates has times of day too; a spreadsheet adds 00:00 to bare dates."""
-    clocked = re.compile(r"\d:\d\d|^\d{10}|\d[ T_]\d\d?(?:[.h-]?\d\d){0,2}Z?$")
-    return any(clocked.search(cell) and not re.search(r"[ T]0?0:00(:00)?$", cell) for cell in column.sample)
+    clocked = re.compile(r"\d:\d|^\d{10}|\d[ T_]\d\d?(?:[.h-]?\d\d){0,2}Z?$")
+    return any(clocked.search(cell) and not re.search(r"[ T]0?0:00?(:00?)?$", cell) for cell in column.sample)
 
 
 def _named_parts(columns: list[Column]) -> dict[str, Column]:
@@ -98,6 +108,14 @@ def _named_parts(columns: list[Column]) -> dict[str, Column]:
             is_named = squeeze(re.split(r"(?i)[(\[]|utc", column.name)[0]) in spellings(names)
             if is_named and column not in parts.values() and (part != "month" or "year" in parts):
                 parts.setdefault(part, column)
+    for start in range(len(columns)):
+        run = {}
+        for (part, initials), column in zip(_INITIALS.items(), columns[start:], strict=False):
+            if not column.is_among(spellings(f"{initials} {TIME_PARTS[part]}")):
+                break
+            run[part] = column
+        if "day" in run:
+            return run | {part: c for part, c in parts.items() if part not in run and c not in run.values()}
     return parts
 
 
@@ -114,8 +132,8 @@ def _seconds_per_count(column: Column) -> float | None:
     return next((size for size in sizes if _EPOCH_SECONDS[0] < middle * size < _EPOCH_SECONDS[1]), None)
 
 
-def read_clock(table: RawTable, columns: list[Column], options: ReadOptions, notes: list[str]) -> Clock:
-    stamps, zone = _stamps(columns, options)
+def read_clock(table: RawTable, columns: list[Column], options: ReadOptions, notes: Notes) -> Clock:
+    stamps, zone = _stamps(columns, options, notes)
     has_time = (stamps.seconds > _CALENDAR[0]) & (stamps.seconds < _CALENDAR[1])
     unreadable = _count_unreadable(table, columns, has_time, notes)
     written = stamps.seconds[has_time].astype(np.int64)
@@ -139,7 +157,7 @@ def read_clock(table: RawTable, columns: list[Column], options: ReadOptions, not
     return Clock(columns, has_time, written, times, zone, offset, stamps.date_order, unreadable)
 
 
-def _stamps(columns: list[Column], options: ReadOptions) -> tuple[Stamps, tzinfo | None]:
+def _stamps(columns: list[Column], options: ReadOptions, notes: Notes) -> tuple[Stamps, tzinfo | None]:
     """The times, and their zone if the column's type has one."""
     first, *others = columns
     if pa.types.is_timestamp(first.cells.type):
@@ -175,7 +193,7 @@ def _stamps(columns: list[Column], options: ReadOptions) -> tuple[Stamps, tzinfo
         if _mostly(first, has_clock) and _mostly(first, has_date):
             text = pc.replace_substring_regex(text, r"[ T]0?0:00[0:.]*$", "")
         text = pc.binary_join_element_wise(text, _time_of_day(others), " ")
-    return dates.parse_text(text, order), None
+    return dates.parse_text(text, order, notes), None
 
 
 def _digits(column: Column) -> pa.ChunkedArray:
@@ -203,7 +221,7 @@ def _time_of_day(columns: list[Column]) -> pa.ChunkedArray:
     return pc.binary_join_element_wise(*pairs, ":")
 
 
-def _count_unreadable(table: RawTable, columns: list[Column], has_time: np.ndarray, notes: list[str]) -> int:
+def _count_unreadable(table: RawTable, columns: list[Column], has_time: np.ndarray, notes: Notes) -> int:
     """Rows with numbers but no readable time. Empty rows and repeated headers do not count."""
     if has_time.all():
         return 0

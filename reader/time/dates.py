@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from fieldcast.forecaster.errors import InputError
 from fieldcast.reader.columns.vocabulary import MONTHS
+from fieldcast.reader.notes import Notes
 from fieldcast.reader.options import DateOrder
 from fieldcast.reader.table import distinct_cells
 from fieldcast.reader.time.zones import offset_in
@@ -25,8 +26,8 @@ _DATE = re.compile(
     r"|[^\W\d]{3}\W{1,2}\d\d?(?:[a-z]{2})?[ ,./-]{1,2}\d\d"
     r"|\d{8}[T _]\d{4}|\d{4}[^\x00-\x7f]\d\d?[^\x00-\x7f]\d"
 )
-_CLOCK = re.compile(r"(?<![\d:])(?<![TC][-+])(?<![TC] [-+])\d\d?:\d\d")  # not the offset in GMT-07:00
-_NUMBER_AFTER_CLOCK = re.compile(r":\d\d +-?\d{1,3}(?: |$)")
+_CLOCK = re.compile(r"(?<![\d:])(?<![TC][-+])(?<![TC] [-+])\d\d?:\d")  # not the offset in GMT-07:00
+_NUMBER_AFTER_CLOCK = re.compile(r":\d\d? +-?\d{1,3}(?: |$)")
 _AFTER_HOUR = (
     r"(?i)^(?P<minute>\d\d?)(?::(?P<second>\d\d?(?:[.,]\d+)?))?\s*(?:(?P<half>[ap])(?:\.? ?m\.?|\b))?"
     r"\s*(?:uhr|h\b)?\s*(?P<zone>(?:utc|gmt)?\s*[-+]\d\d?(?::?\d\d)?$|[a-z]{1,4}\b)?(?P<rest>.*)$"
@@ -81,7 +82,7 @@ def seconds_of(timestamps: pa.Array | pa.ChunkedArray) -> np.ndarray:
     return np.rint(ticks / {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[timestamps.type.unit])
 
 
-def parse_text(text: pa.ChunkedArray, order: DateOrder | None) -> Stamps:
+def parse_text(text: pa.ChunkedArray, order: DateOrder | None, notes: Notes) -> Stamps:
     """Dates with or without a time of day. The order of day and month is decided from the whole column."""
     try:
         text[:1].cast(pa.timestamp("us"))  # failing on a long column is slow
@@ -105,7 +106,7 @@ def parse_text(text: pa.ChunkedArray, order: DateOrder | None) -> Stamps:
     dates = pc.utf8_rtrim(up_to_hour, "0123456789")
     if pc.any(pc.not_equal(rest, "")).as_py():  # some of the date follows the time of day
         dates = pc.binary_join_element_wise(dates, rest.take(ending_of_row), " ")
-    days, order = _days(dates, clock, order)
+    days, order = _days(dates, clock, order, notes)
     offsets = _each(zone, lambda cell: np.nan if (offset := offset_in(cell)) is None else offset)
     stated = offsets[ending_of_row] if np.isfinite(offsets).any() else None
     return Stamps(days * DAY_S + clock, stated, order)
@@ -138,7 +139,7 @@ def _with_colons(text: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _days(
-    dates: pa.ChunkedArray, clock: np.ndarray, order: DateOrder | None
+    dates: pa.ChunkedArray, clock: np.ndarray, order: DateOrder | None, notes: Notes
 ) -> tuple[np.ndarray, DateOrder | None]:
     """Days since 1970, and the order that was chosen if the spelling leaves it open."""
     distinct, text_of_row = distinct_cells(dates)
@@ -162,9 +163,9 @@ def _days(
     if "dmy" in orders and example.count(".") >= 2:  # dates with points are written day first
         return readings["dmy"][text_of_row], "dmy"
     flags = " or ".join(f"--date-order {o}" for o in orders)
-    raise InputError(
-        f"The dates, such as {example.strip()!r}, can be read in more than one way. Add {flags}."
-    )
+    question = f"The dates, such as {example.strip()!r}, can be read in more than one way. Add {flags}."
+    notes.ask(question, date_order=best)
+    return readings[best][text_of_row], best
 
 
 def _date_fields(text: str) -> tuple[list[str], int | None]:

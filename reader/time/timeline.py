@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from fieldcast.forecaster.errors import InputError
 from fieldcast.reader.time.dates import DAY_S
@@ -102,6 +103,13 @@ def first_clock_change(times: np.ndarray, cadence: int) -> int | None:
     """The time at which a log first steps back by an hour, as a clock does when daylight saving ends."""
     oldest_first = times if times[0] <= times[-1] else times[::-1]
     steps = np.diff(oldest_first)
-    back = np.flatnonzero((steps <= 0) & (np.abs(steps - (cadence - 3600)) <= cadence / 2))
-    at_night = back[oldest_first[back] % DAY_S < 4 * 3600]
-    return int(oldest_first[at_night[0]]) if 0 < len(at_night) == len(back) else None
+    back = (steps <= 0) & (np.abs(steps - (cadence - 3600)) <= cadence / 2)
+    # An export that is sorted by the clock has each time of that hour twice in a row instead.
+    twice = np.flatnonzero(steps == 0)
+    _, hour_of, repeats = np.unique(oldest_first[twice] // 3600, return_inverse=True, return_counts=True)
+    back[twice[repeats[hour_of] >= max(2, 3000 / cadence)]] = True
+    at = pd.DatetimeIndex(oldest_first[:-1][back].astype("datetime64[s]"))
+    # Clocks go back on a night from Saturday to Sunday, in the autumn of either hemisphere.
+    changes = at[at.month.isin([3, 4, 9, 10, 11]) & ((at + pd.Timedelta(hours=1)).day_of_week == 6)]
+    changes = changes[(changes.hour + 1) % 24 <= 4]
+    return int(changes.asi8[0]) if 2 * len(changes) > len(at) else None

@@ -71,10 +71,10 @@ def test_the_whole_sample_equals_pandas(mast_path):
     assert summary["channels"]["temperature"]["mean"] == pytest.approx(frame["temperature (°C)"].mean())
 
 
-def test_utf16_is_named_and_read_on_request(mast, read, assert_is_mast):
-    with pytest.raises(InputError, match="--encoding utf-16"):
-        read(csv(mast).encode("utf-16"))
-    assert_is_mast(read(csv(mast).encode("utf-16"), encoding="utf-16"))
+def test_utf16_without_a_byte_order_mark_is_read_on_request(mast, read, assert_is_mast):
+    with pytest.raises(InputError, match="--encoding utf-16-le"):
+        read(csv(mast).encode("utf-16-le"))
+    assert_is_mast(read(csv(mast).encode("utf-16-le"), encoding="utf-16-le"))
 
 
 def test_frames_and_parquet(mast, tmp_path, assert_is_mast):
@@ -156,7 +156,7 @@ def test_rows_that_ran_together_are_left_out_and_reported(mast, read):
 
 def test_one_of_several_stations_must_be_chosen(mast, read, assert_is_mast):
     text = csv(pd.concat([mast.assign(Station="Hill"), mast.assign(Station="Dale", **{"humidity (%)": 5})]))
-    with pytest.raises(InputError, match=r"Hill, Dale. Choose one, as in --station Hill"):
+    with pytest.raises(InputError, match=r"(?s)Hill, Dale. Choose one.*--station Hill"):
         read(text)
     assert_is_mast(read(text, station="hill"))
     with pytest.raises(InputError, match=r"no station 'Moor'. It has: Hill, Dale"):

@@ -93,11 +93,14 @@ def test_daylight_saving(day, order, spelling, read):
     assert log.utc_offset_s == 3600
 
 
-def test_a_repeated_hour_without_a_zone_is_pointed_out(read):
-    local = pd.date_range("2023-10-28", periods=100, freq="30min", tz="Europe/Berlin").strftime("%F %R")
-    log = read(at(local))
-    assert log.summary.duplicates == 2
-    assert any("add --timezone" in note for note in log.assumptions)
+@pytest.mark.parametrize("arranged", [list, sorted, reversed])
+@pytest.mark.parametrize("cadence", ["10min", "30min", "h"])
+def test_a_repeated_hour_without_a_zone_asks_for_one(cadence, arranged, read):
+    local = pd.date_range("2023-10-28 20:00", periods=60, freq=cadence, tz="Europe/Berlin")
+    text = at(list(arranged(local.strftime("%F %R"))))
+    with pytest.raises(InputError, match=r"goes back an hour at 2023-10-29T02.*--timezone"):
+        read(text)
+    np.testing.assert_equal(read(text, timezone="Europe/Berlin").times, local.as_unit("s").asi8)
 
 
 def test_a_clock_on_standard_time_contradicts_a_zone_with_daylight_saving(read):
