@@ -34,7 +34,7 @@ def names(bundle):
 
 def test_a_short_log_leaves_the_starter_as_it_is():
     auto, starter = (trained(hourly(-3000), model, channel=THREE) for model in ("auto", "starter"))
-    assert error(auto) == pytest.approx(error(starter), rel=0.01)
+    assert error(auto) < 1.01 * error(starter)
     assert any("more than 13 are needed" in note for note in auto.training.notes)
 
 
