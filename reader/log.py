@@ -34,7 +34,7 @@ def read_log(source: Source, options: ReadOptions | None = None) -> InspectedLog
 
 
 def _read(source: Source, options: ReadOptions, notes: Notes) -> InspectedLog:
-    table = one_station(load_table(source, options, notes), options)
+    table = one_station(load_table(source, options, notes), options, notes)
     clock = read_clock(table, time_columns(table, options), options, notes)
     time_reference = "+".join(map(table.reference, clock.columns))
     timed = [table.columns.index(column) for column in clock.columns]

@@ -42,7 +42,7 @@ _HEIGHT = re.compile(r"(\d+(?:\.\d+)?) ?(cm|m|M(?![MP]))(?![a-z/])")
 _PERIODS = (
     (re.compile(r"\d+[ _-]?min(?:ute)?s?", re.IGNORECASE), " "),
     (re.compile(r"(?<!\d)(?:1|last)[ _-]?h(?:r|our)?(?![a-z])", re.IGNORECASE), " hourly "),
-    (re.compile(r"\d+[ _-]?h(?:rs?|ours?)?(?![a-z])", re.IGNORECASE), " rolling "),
+    (re.compile(r"\d+[ _-]?(?:h(?:rs?|ours?)?|stunden)(?![a-z])", re.IGNORECASE), " rolling "),
 )
 
 
