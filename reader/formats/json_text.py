@@ -13,10 +13,11 @@ from fieldcast.reader.words import squeeze
 
 MAX_JSON_BYTES = 512 * 1024**2
 _OPENING = re.compile(r'\s*(\[\s*)?\{\s*"')
+_TWO_LINES = re.compile(r'\}\s*\n\s*\{\s*"')  # never within one document
 
 
 def is_json(start: str) -> bool:
-    return bool(_OPENING.match(start))
+    return bool(_OPENING.match(start) or _TWO_LINES.search(start))
 
 
 def read_json(stream: TextIO, notes: list[str]) -> tuple[pd.DataFrame, dict[str, str]]:
@@ -24,7 +25,7 @@ def read_json(stream: TextIO, notes: list[str]) -> tuple[pd.DataFrame, dict[str,
     text = stream.read(MAX_JSON_BYTES + 1).lstrip("\ufeff").replace("\0", "")
     if len(text) > MAX_JSON_BYTES:
         raise InputError(f"It holds more than the limit of {MAX_JSON_BYTES >> 20} MiB of JSON.")
-    if re.match(r"\s*\{.*\}\s*\n\s*\{", text):
+    if _TWO_LINES.search(text):
         return pd.DataFrame(_objects_of_lines(text, notes)), {}
     fields = _flat({"": json.loads(text)})
     tables = list(_tables(fields))

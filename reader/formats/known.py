@@ -87,7 +87,8 @@ def _is_of(table: RawTable, known: KnownFormat) -> bool:
     name, low, high = known.when
     for column in table.named(spellings(name))[:1]:
         values = parse_numbers(column, name, ".", ()).values
-        values = values[np.isfinite(values)]
+        codes = [other.when[1] for other in FORMATS if other.when and other.when[0] == name]
+        values = values[np.isin(values, codes) if low == high else np.isfinite(values)]
         within = (values >= low) & (values <= high)
         if low == high and within.any() and not within.all():
             raise InputError(

@@ -93,6 +93,8 @@ def find_layout(rows: list[Row], lines: list[str], start: int, width: int) -> La
         (parts if _is_part_of_names(row) else unit_rows).append(row)
     if header - 1 in filled and len(rows[header - 1]) <= width + 1 and _is_part_of_names(rows[header - 1]):
         parts.insert(0, _spread_places(padded(rows[header - 1], width)))
+    elif header - 1 in filled and len(rows[header - 1]) == width < 3 * sum(map(is_unit, rows[header - 1])):
+        unit_rows.append(rows[header - 1])
     names = [" ".join(" ".join(cells).lstrip("#").split()) for cells in zip(*parts, strict=True)]
     # A name that is written over a value and its flags is completed by what stands below each.
     repeated = {name for name, count in Counter(names).items() if name and count > 1}
@@ -101,8 +103,6 @@ def find_layout(rows: list[Row], lines: list[str], start: int, width: int) -> La
             f"{name} {cell}" if name in repeated and "other" in _meanings(cell) else name
             for name, cell in zip(names, row, strict=True)
         ]
-    if header - 1 in filled and 2 * sum(map(is_unit, rows[header - 1])) > width:
-        unit_rows.append(padded(rows[header - 1], width))
     unit_row = max(unit_rows, key=lambda row: sum(map(is_unit, row)), default=[""] * width)
     names = [name or f"column {number}" for number, name in enumerate(names, 1)]
     return Layout(start, names, unit_row, _facts(rows[:header], lines), unnamed)

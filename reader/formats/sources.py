@@ -132,7 +132,7 @@ def _read_file(path: Path, options: ReadOptions, notes: Notes) -> RawTable:
         raise InputError("This is an archive. Unpack it, and give the log or the folder.")
     with io.BufferedReader(_UNPACKERS.get(suffix, open)(path, "rb"), _START_BYTES) as stream:
         # The start must not end in the middle of a character.
-        start = UnicodeDammit(stream.peek().rstrip(bytes(range(128, 256))), user_encodings=_ENCODINGS)
+        start = UnicodeDammit(stream.peek().rstrip(bytes(range(128, 256))) or b" ", user_encodings=_ENCODINGS)
         try:
             # Numbers and times are ASCII, so a later byte that does not decode costs at most its cell.
             text = io.TextIOWrapper(stream, options.encoding or start.original_encoding, errors="replace")

@@ -35,7 +35,7 @@ JSON = {
     "array": lambda f: f.to_json(orient="records", indent=2),
     "array beside others": lambda f: json.dumps({"by": [{"id": 1}], "got": {"data": f.to_dict("records")}}),
     "object of arrays": lambda f: json.dumps({"height": 3, "hourly": f.to_dict("list")}),
-    "lines with a log message": lambda f: f.to_json(orient="records", lines=True) + "Signal caught\n",
+    "lines with a log message": lambda f: "Tuned to 433.92MHz.\n" + f.to_json(orient="records", lines=True),
 }
 
 
@@ -104,6 +104,16 @@ def test_another_database_gives_its_table_of_readings(mast, tmp_path, assert_is_
 def test_a_unit_system_that_changes_is_refused(read_rows):
     with pytest.raises(InputError, match="'usUnits' is both 1 and 16"):
         read_rows("usUnits,outTemp", ["1,41", "16,5"])
+
+
+def test_a_row_of_totals_is_no_unit_system(read):
+    log = read("time,usUnits,outTemp\n2024-03-01 00:00,1,41\n2024-03-01 00:10,1,50\nTotal,2,91\n")
+    assert log.values["temperature"] == pytest.approx([5, 10])
+
+
+def test_units_above_the_names(read):
+    log = read("Unit,°C,km/h\ntime,temp,wind\n2024-03-01 00:00,5,18\n2024-03-01 00:10,5,9\n")
+    assert log.values["wind_speed"] == pytest.approx([5, 2.5])
 
 
 def test_meteostat_in_fahrenheit_is_not_taken_for_metric(read_rows):
