@@ -54,15 +54,17 @@ def _read(source: Source, options: ReadOptions, notes: Notes) -> InspectedLog:
     _review_timeline(timeline, clock, readings, table, notes)
     rain = None
     if (reading := readings.get("rain_rate")) and (unit := reading.unit):
+        shown = rain_unit(unit, reading.meanings, values["rain_rate"], timeline.cadence_s)
+        name, is_total = reading.column.name, shown.base.endswith("counter")
         if "rain_rate" not in options.units:
-            unit = rain_unit(unit, reading.meanings, values["rain_rate"], timeline.cadence_s)
-            if not unit.base.endswith("/h"):
-                kind = (
-                    "a running total"
-                    if unit.base.endswith("counter")
-                    else "the rain since the reading before"
-                )
-                notes.append(f"Column {reading.column.name!r} is taken as {kind} (--unit rain_rate={unit}).")
+            unit = shown
+            if not (unit.base.endswith("/h") or reading.is_zero):
+                kind = "a running total" if is_total else "the rain since the reading before"
+                notes.append(f"Column {name!r} is taken as {kind} (--unit rain_rate={unit}).")
+        elif is_total and shown != unit:
+            notes.append(
+                f"Column {name!r} looks like a running total. If it is, set --unit rain_rate={shown}."
+            )
         rain = read_rain(timeline.times, values["rain_rate"], unit, reading.meanings, timeline.cadence_s)
         values["rain_rate"] = rain.rate
         readings["rain_rate"] = replace(reading, unit=unit)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fieldcast.forecaster.frontend.channels import CHANNELS
+from fieldcast.forecaster.frontend.channels import CHANNELS, Channel
 from fieldcast.reader.columns.conversion import ChannelValues
 from fieldcast.reader.options import ReadOptions
 from fieldcast.reader.records import ChannelSummary, LogSummary
@@ -25,8 +25,8 @@ def summarise(
         series = values[channel] if channel == "rain_rate" else reading.values
         valid = series[~gone] if (gone := np.isnan(series)).any() else series
         lacking = int(np.count_nonzero(np.isnan(reading.values)))
-        possible = valid[np.isfinite(CHANNELS[channel].in_range(valid))] if channel in CHANNELS else valid
         if valid.size:
+            possible = _possible(CHANNELS[channel], valid) if channel in CHANNELS else valid
             channels[channel] = ChannelSummary(
                 column=reading.column.name,
                 unit=str(reading.unit or options.units.get(channel, reading.column.unit_text)),
@@ -53,3 +53,9 @@ def summarise(
         rows_without_time=clock.unreadable_rows,
         ignored_columns=ignored,
     )
+
+
+def _possible(channel: Channel, values: np.ndarray) -> np.ndarray:
+    if channel.low <= values.min() and values.max() <= channel.high:  # as a rule, and far quicker
+        return values
+    return values[np.isfinite(channel.in_range(values))]

@@ -62,8 +62,8 @@ class Label:
 @lru_cache(maxsize=8192)
 def read_label(name: str, unit_text: str, channel: str) -> Label:
     text = unicodedata.normalize("NFKC", CODES.get(squeeze(name), name))
-    # A logger's label for a sensor is free text: only a place that it names counts.
-    remarks = {MEANINGS.get(word, "") for word in split_words(" ".join(_SERIAL_NUMBERS.findall(text)))}
+    # A logger's label for a sensor is free text: it tells sensors apart, and may name a place.
+    remarks = tuple(split_words(" ".join(_SERIAL_NUMBERS.findall(text))))
     text = _SERIAL_NUMBERS.sub(" ", text)
     text = _AIR_TEMPERATURE.sub(r" air temp \1 ", text)
     for period, word in _PERIODS:
@@ -78,7 +78,8 @@ def read_label(name: str, unit_text: str, channel: str) -> Label:
 
     symbols = spellings(SYMBOLS.get(channel, ""))
     symbols |= spellings(SYMBOLS_WITH_UNIT.get(channel, "") if unit else "")
-    meanings = {MEANINGS[word] for word in words if word in MEANINGS} | (remarks & {"elsewhere"})
+    meanings = {MEANINGS[word] for word in words if word in MEANINGS}
+    meanings |= {MEANINGS.get(word, "") for word in remarks} & {"elsewhere", "air"}
     sensor = tuple(word for word in words if word not in MEANINGS and word not in symbols and word != "t")
     unknown = tuple(word for word in sensor if not word.isdigit())
     abbreviated = not unknown and not symbols.isdisjoint(words)
@@ -94,7 +95,7 @@ def read_label(name: str, unit_text: str, channel: str) -> Label:
         abs(heights[0] - _STANDARD_HEIGHT_M.get(channel, 2)) if heights else 0,
         bool(sensor),
     )
-    return Label(unit, "".join(odd[:1]), frozenset(meanings), unknown, sensor, fits, rank)
+    return Label(unit, "".join(odd[:1]), frozenset(meanings), unknown, sensor + remarks, fits, rank)
 
 
 def _fits(channel: str, meanings: set[str], abbreviated: bool, unit: Unit | None, unknown: bool) -> bool:

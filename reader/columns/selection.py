@@ -60,10 +60,11 @@ def read_channels(
     notes += [f"Column {asked[c].name!r} gives no {c}." for c in asked if c not in readings]
     if not readings:
         example = next((c.name for c in free if c.name.isidentifier() and re.search(r"\d", c.name)), "2")
-        raise InputError(
-            "No column has readings under a name for outdoor weather. Say which is which, by name or number, "
-            f"as in --column temperature={example}. {table.listing()}"
+        problem = (
+            f"No column has readings under a name for outdoor weather. Say which is which. {table.listing()}"
         )
+        notes.ask(problem, columns={"temperature": example})
+        raise InputError(problem)
     _report_left_out(free, readings, table, options, notes)
     if "temperature" not in readings and "temperature" not in options.columns:
         notes.append(
@@ -122,11 +123,13 @@ def _report_left_out(
     for channel in CHANNELS:
         if channel in readings or channel in options.columns or channel == "rain_daily":
             continue
-        if alike := [column for column in unread if hints_at(column.name, column.unit_text, channel)]:
+        alike = [column for column in unread if hints_at(column.name, column.unit_text, channel)]
+        if empty := [column for column in alike if read_label(column.name, column.unit_text, channel).fits]:
+            notes.append(f"Column {empty[0].name!r} is not read as {channel}: it has no readings.")
+        elif alike:
             names = ", ".join(repr(column.name) for column in alike[:5])
             flag = f"--column {channel}={quote(table.reference(alike[0]))}"
-            advice = f"If that is wrong, add {flag}" if any(c.sample for c in alike) else "It has no values"
-            notes.append(f"The {channel} is not read from {names}. {advice}.")
+            notes.append(f"The {channel} is not read from {names}. If that is wrong, add {flag}.")
 
 
 def _named_for(channel: str, columns: list[Column], table: RawTable, notes: Notes) -> list[Column]:

@@ -32,14 +32,13 @@ class UnitChange:
 
 def find_change(channel: str, numbers: np.ndarray, times: np.ndarray) -> UnitChange | None:
     """A jump far beyond the column's usual steps, which vanishes if its two sides are in different units."""
-    if channel not in _LEEWAY:
+    if (
+        channel not in _LEEWAY
+        or not _jumps(numbers[~gone] if (gone := np.isnan(numbers)).any() else numbers).size
+    ):
         return None
-    rows = np.flatnonzero(np.isfinite(numbers))
-    if (times[1:] < times[:-1]).any():
-        rows = rows[np.argsort(times[rows], kind="stable")]
-    if not _jumps(numbers[rows]).size:
-        return None
-    rows = rows[~np.isin(numbers[rows], _OF_FAILED_SENSORS)]
+    rows = np.flatnonzero(~gone & ~np.isin(numbers, _OF_FAILED_SENSORS))
+    rows = rows[np.argsort(times[rows], kind="stable")]
     values, at = numbers[rows], times[rows]
     leeway, longest_gap = _LEEWAY[channel]
     jumps = _jumps(values)
@@ -69,9 +68,9 @@ def find_change(channel: str, numbers: np.ndarray, times: np.ndarray) -> UnitCha
 
 def _jumps(values: np.ndarray) -> np.ndarray:
     """The places of values that differ from the one before by as much as two units do."""
-    steps = np.abs(np.diff(values))
-    large = np.flatnonzero(steps > _LEAST_JUMP)
-    return large[steps[large] > np.abs(values[large]) / 5] + 1
+    steps = np.diff(values)
+    large = np.flatnonzero((steps > _LEAST_JUMP) | (steps < -_LEAST_JUMP))
+    return large[np.abs(steps[large]) > np.abs(values[large]) / 5] + 1
 
 
 def in_one_unit(numbers: np.ndarray, first: Unit, second: Unit, in_second: np.ndarray) -> np.ndarray:

@@ -45,7 +45,7 @@ WORDS = {
     "media smp wvc wvt value sensor current latest point pt level dry amount sum total tot höhe "
     "hoehe menge accumulation accumulated accum local prevailing at of the de du del la punto "
     "atmosphérique atmosférica weather so far since "
-    "do seco",
+    "do seco true",
 }
 
 # Abbreviations that count only in a name with no unknown word.

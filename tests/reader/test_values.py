@@ -30,6 +30,7 @@ NAN = np.nan
         ("windspeedmph", 10, "wind_speed", 4.4704),
         ("Vitesse du vent (km/h)", 36, "wind_speed", 10),
         ("sknt", 10, "wind_speed", 5.14444),
+        ("Compass True Direction", 200, "wind_direction", 200),
         ("wind_deg", 200, "wind_direction", 200),
         ("Wind Dir (10s deg)", 27, "wind_direction", 270),
         ("winddir", 3.14159265, "wind_direction", 180),
@@ -78,6 +79,7 @@ def test_the_better_name_wins(header, channel, read_rows):
     [
         ("field1,field2", "12,60", "--column temperature=field1"),
         ("temp1,temp2", "12,13", "'temp1', 'temp2'.*--column temperature=temp1"),
+        ("Temp (S/N: 7 LBL: 5),Temp (S/N: 7 LBL: 25)", "12,3", "Several columns may be the temperature"),
         ("temp", "41", "--unit 'temperature=°F'"),
         ("pressure", "755", "--unit pressure="),
         ("wind", "4", "--unit wind_speed=km/h"),
@@ -127,6 +129,7 @@ def test_dead_sensors_are_left_out(read_rows):
     log = read_rows("temp,humidity,pressure", ["5,-185,-999"] * 3)
     assert list(log.values) == ["temperature"]
     assert "'humidity' is around -185" in " ".join(log.assumptions)
+    assert "'pressure' is not read as pressure: it has no readings" in " ".join(log.assumptions)
 
 
 def test_each_cell_is_read_in_its_own_unit(read_rows):
