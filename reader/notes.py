@@ -24,7 +24,7 @@ class OpenQuestionsError(InputError):
         if len(lines) > 1:
             numbered = (f"  {number}. {question}" for number, question in enumerate(lines, 1))
             lines = [f"The log leaves {len(lines)} questions open.", *numbered]
-        flags = []
+        flags: list[str] = []
         for key, value in self.settings.items():
             values = [f"{name}={v}" for name, v in value.items()] if isinstance(value, dict) else value
             for text in [values] if isinstance(values, str) else values:

@@ -103,5 +103,5 @@ def _daily_restarts(times: np.ndarray, total: np.ndarray, falls: np.ndarray, nam
     unchanged = (total[due] == total[due + 1]) & (total[due] > 0)
     stuck = unchanged & (np.append(unchanged[1:], False) | np.append(False, unchanged[:-1]))
     restarts[due[stuck]] = False
-    chances = max(len(falls), np.count_nonzero(total[due]))
+    chances = max(len(falls), int(np.count_nonzero(total[due])))
     return restarts & (restarts[falls].sum() > chances / 3)

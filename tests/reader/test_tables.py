@@ -189,7 +189,7 @@ def test_a_log_of_changes_holds_each_value(read):
 
 def test_a_log_without_a_header_takes_column_numbers(mast, read):
     with pytest.raises(
-        InputError, match=re.escape("--column temperature=2. The columns are: 1 'column 1' (2017")
+        InputError, match=re.escape("Say which is which. The columns are: 1 'column 1' (2017")
     ):
         read(body(mast))
     log = read(body(mast), columns={"Temperature": "2", "soil-moisture": "3"})
