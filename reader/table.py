@@ -30,7 +30,7 @@ class Column:
         return squeeze(self.name) in names
 
     def text(self) -> pa.ChunkedArray:
-        return pc.utf8_trim_whitespace(self.cells.cast(pa.string()))
+        return pc.utf8_trim_whitespace(self.cells.cast(pa.string())).fill_null("")
 
     @cached_property
     def sample(self) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TextIO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -148,32 +149,48 @@ def _refuse_cut_row(block: str, separator: str) -> None:
 
 def _parse_separated(block: str, separator: str, width: int, named: int, skipped: list[str]) -> pa.Table:
     if '"' not in block or f'{separator} "' not in block:  # only the csv module takes a space before a quote
-        with suppress(pa.ArrowInvalid):  # rows of different lengths
-            columns = _parse_even(block, separator, width)
-            if '"' not in block or len(columns[0]) >= block.count("\n"):  # a stray quote swallows rows
-                return _widened(columns, named)
-    mark = re.escape(separator)
-    lines, quoted_cell = [], re.compile(f'"(?<![^{mark}]")[^"]*"(?![^{mark}])')
+        data = block.encode()
+        for fitted in (False, True):
+            with suppress(pa.ArrowInvalid):  # rows of different lengths
+                cells = (_fitted(data, separator, named), named) if fitted else (data, width)
+                columns = _parse_even(*cells, separator)
+                if '"' not in block or len(columns[0]) >= block.count("\n"):  # a stray quote swallows rows
+                    return _widened(columns, named)
+    lines = []
     for line in block.split("\n"):
-        bare = line = line.rstrip(separator)
-        if '"' in line and f'{separator} "' not in line:
-            bare = quoted_cell.sub("", line)
-        if (lacking := named - 1 - bare.count(separator)) >= 0 and '"' not in bare:
-            lines.append(line + separator * lacking)
+        if line.count(separator) == named - 1 and '"' not in line:
+            lines.append(line)
         elif any((row := _split(line, separator))[named:]):  # rows run together: the cells have shifted
             skipped.append(line[:60])
         else:
             lines.append(separator.join('"' + cell.replace('"', "") + '"' for cell in padded(row, named)))
-    return _widened(_parse_even("\n".join([*lines, "\n"]), separator, named), named)
+    return _widened(_parse_even("\n".join([*lines, "\n"]).encode(), named, separator), named)
 
 
-def _parse_even(text: str, separator: str, width: int) -> list[pa.ChunkedArray]:
-    names, data = [str(i) for i in range(width)], text.encode()
+def _fitted(lines: bytes, separator: str, width: int) -> bytes:
+    """The lines, with empty cells after those that are too short."""
+    codes = np.frombuffer(lines, np.uint8)
+    parts = codes == ord(separator)
+    if b'"' in lines:
+        parts &= ~np.logical_xor.accumulate(codes == ord('"'))
+    marks = np.flatnonzero(parts | (codes == ord("\n")))
+    ends = np.flatnonzero(codes[marks] == ord("\n"))
+    lacking = np.maximum(width - np.diff(ends, prepend=-1), 0)
+    return np.insert(codes, np.repeat(marks[ends], lacking), ord(separator)).tobytes()
+
+
+def _parse_even(data: bytes, width: int, separator: str) -> list[pa.ChunkedArray]:
+    names = [str(i) for i in range(width)]
     return pyarrow.csv.read_csv(
         pa.BufferReader(data),
         pyarrow.csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
         pyarrow.csv.ParseOptions(delimiter=separator),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            check_utf8=False,
+            null_values=[""],
+            strings_can_be_null=True,
+        ),
     ).columns
 
 

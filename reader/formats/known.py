@@ -73,7 +73,7 @@ def with_known_format(table: RawTable) -> RawTable:
         if _is_of(table, known):
             table = replace(table, columns=[_explained(column, table, known) for column in table.columns])
             if parts := [c for name in known.sensor.split() for c in table.named(spellings(name))]:
-                names = pc.binary_join_element_wise(*(c.text().fill_null("") for c in parts), "/")
+                names = pc.binary_join_element_wise(*(c.text() for c in parts), "/")
                 sensor = Column("/".join(c.name for c in parts), pc.utf8_rtrim(names, "/"), meaning=SENSOR)
                 table = replace(table, columns=[*table.columns, sensor])
     return table

@@ -82,7 +82,7 @@ def widen(table: RawTable) -> RawTable:
             "Export the weather sensors alone."
         )
     columns = [column for column in table.columns if column not in (names, values, *units)]
-    cells = values.text().fill_null("")
+    cells = values.text()
     for index, quantity in enumerate(quantities.to_pylist()):
         own = pa.array(quantity_of_row == index)
         stated = set(pc.unique(units[0].text().filter(own)).to_pylist()) - {None, ""} if units else set()

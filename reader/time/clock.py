@@ -226,7 +226,7 @@ def _count_unreadable(table: RawTable, columns: list[Column], has_time: np.ndarr
     if has_time.all():
         return 0
     rest = table.keep_rows(~has_time)
-    cells = [column.text().fill_null("") for column in rest.columns]
+    cells = [column.text() for column in rest.columns]
     numeric = np.any([pc.match_substring_regex(c, r"^[-+]?\d").to_numpy() for c in cells], axis=0)
     count = int(numeric.sum())
     if not count and has_time.any():
