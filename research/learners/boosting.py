@@ -9,11 +9,11 @@ from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.multioutput import MultiOutputRegressor
 
 from fieldcast.research.learners.examples import Examples, Inputs, Learned, Portable
+from fieldcast.research.learners.forest import LEAST_GAP
 
 TREES, DEPTH, LEARNING_RATE = 100, 3, 0.1
 _LEAVES = 2**DEPTH
 _SPLITS = _LEAVES - 1  # in a heap: the children of node n are 2n + 1 and 2n + 2
-_LEAST_GAP = 1e-7  # scikit-learn does not split between closer values
 
 
 def boosting(examples: Examples) -> Learned:
@@ -72,7 +72,7 @@ def _grow(
                 node, value = node_of[row], ascending[feature, place]
                 count, right = counts[node], totals[node] - left[node]
                 score = left[node] ** 2 * inverse[count] + right**2 * inverse[sizes[node] - count]
-                if score > best[node] and value > previous[node] + _LEAST_GAP:
+                if score > best[node] and value > previous[node] + LEAST_GAP:
                     best[node], features[node], thresholds[node] = (
                         score,
                         feature,

@@ -16,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR, LinearSVR
 
 from fieldcast.research.learners.examples import Examples, Learned, Learner, Portable
+from fieldcast.research.learners.forest import PresortedForest
 from fieldcast.trainer.models import published
 
 
@@ -40,7 +41,7 @@ def _scaled(regressor: Any) -> Any:
 
 
 def _forest(seed: int) -> Any:
-    return RandomForestRegressor(100, random_state=seed)
+    return PresortedForest(100, random_state=seed)
 
 
 def _network(seed: int) -> Any:
@@ -65,7 +66,7 @@ multitask = from_estimator(lambda seed: _scaled(MultiTaskElasticNet(alpha=1.0, l
 svr = from_estimator(lambda seed: _scaled(MultiOutputRegressor(SVR(C=3.0, epsilon=0.1))), "m2cgen")
 linear_svr = from_estimator(lambda seed: _scaled(MultiOutputRegressor(LinearSVR(C=2.0, random_state=seed))))
 knn = from_estimator(lambda seed: _scaled(KNeighborsRegressor(5)))
-forest = from_estimator(_forest)
+forest = from_estimator(lambda seed: RandomForestRegressor(100, random_state=seed))
 extra_trees = from_estimator(lambda seed: ExtraTreesRegressor(100, random_state=seed))
 hgb = from_estimator(lambda seed: MultiOutputRegressor(published.hgb_estimator(seed)))
 

@@ -53,8 +53,8 @@ def latency_us(forecast_once: Callable[[], object]) -> float:
 
 def _return_free_memory() -> None:
     """Or a fit would grow unseen into what the one before it has freed."""
-    gc.collect()
     if not gc.get_freeze_count():
-        gc.freeze()  # going through the libraries' objects again would take longer than a small fit
+        gc.freeze()  # going through the libraries' objects would take longer than a small fit
+    gc.collect()
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)

@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.signal import lfilter
+from sklearn.ensemble import RandomForestRegressor
 
+import fieldcast
 from fieldcast.research.learners import arima, boosting, tabular, windowed
 from fieldcast.research.learners.examples import Examples, Inputs
+from fieldcast.research.learners.forest import PresortedForest
 from fieldcast.research.learners.importance import importance
 from fieldcast.research.learners.registry import PAPER_MODELS
 
@@ -75,6 +78,22 @@ def test_presorted_boosting_grows_scikit_learns_trees():
     np.testing.assert_allclose(forecasts[examples.training], expected[examples.training], atol=1e-9)
     # Two features that part the training rows alike may part a new row differently.
     assert np.median(np.abs(forecasts - expected)[TEST, 0]) < 0.01 * examples.wanted[:, 0].std()
+
+
+@pytest.mark.parametrize("features", [1, 5])
+def test_the_presorted_forest_grows_scikit_learns_trees(features):
+    examples = swinging()
+    table, wanted = examples.inputs.table[:, :features].round(1), examples.wanted[:, 0]
+    ours, theirs = (
+        kind(5, random_state=3).fit(table, wanted) for kind in (PresortedForest, RandomForestRegressor)
+    )
+    for own, other, drawn in zip(ours, theirs, theirs.estimators_samples_, strict=True):
+        # Where two features split a node equally well, rows that the tree has not seen may part ways.
+        rows = table if features == 1 else table[drawn]
+        np.testing.assert_allclose(own.predict(rows), other.predict(rows))
+        assert (own.tree_.node_count, own.get_depth()) == (other.tree_.node_count, other.get_depth())
+        assert own.tree_.threshold[0] == other.tree_.threshold[0]
+    assert fieldcast.convert(ours, table).distance < 0.01
 
 
 def test_importance_finds_the_group_that_matters_in_a_plain_table():
