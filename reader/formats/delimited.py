@@ -151,9 +151,9 @@ def _parse_separated(block: str, separator: str, width: int, named: int, skipped
     if '"' not in block or f'{separator} "' not in block:  # only the csv module takes a space before a quote
         data = block.encode()
         for fitted in (False, True):
-            with suppress(pa.ArrowInvalid):  # rows of different lengths
-                cells = (_fitted(data, separator, named), named) if fitted else (data, width)
-                columns = _parse_even(*cells, separator)
+            with suppress(pa.ArrowInvalid, IndexError):  # rows of different lengths, or none
+                even = _fitted(data, separator, named) if fitted else data
+                columns = _parse_even(even, named if fitted else width, separator)
                 if '"' not in block or len(columns[0]) >= block.count("\n"):  # a stray quote swallows rows
                     return _widened(columns, named)
     lines = []
@@ -167,19 +167,22 @@ def _parse_separated(block: str, separator: str, width: int, named: int, skipped
     return _widened(_parse_even("\n".join([*lines, "\n"]).encode(), named, separator), named)
 
 
-def _fitted(lines: bytes, separator: str, width: int) -> bytes:
-    """The lines, with empty cells after those that are too short."""
-    codes = np.frombuffer(lines, np.uint8)
+def _fitted(data: bytes, separator: str, width: int) -> pa.Buffer:
+    """The text, with empty cells after the lines that are too short."""
+    codes = np.frombuffer(data, np.uint8, len(data) - data.endswith(b"\n"))
+    bounds = np.concatenate([[0], np.flatnonzero(codes == ord("\n")), [len(codes)]]).astype(np.int32)
     parts = codes == ord(separator)
-    if b'"' in lines:
+    if b'"' in data:
         parts &= ~np.logical_xor.accumulate(codes == ord('"'))
-    marks = np.flatnonzero(parts | (codes == ord("\n")))
-    ends = np.flatnonzero(codes[marks] == ord("\n"))
-    lacking = np.maximum(width - np.diff(ends, prepend=-1), 0)
-    return np.insert(codes, np.repeat(marks[ends], lacking), ord(separator)).tobytes()
+    # Counting in bytes is far quicker. A count that overflows makes a line too long, which is noticed.
+    counts = np.add.reduceat(parts.view(np.uint8), bounds[:-1], dtype=np.uint8)
+    padding = pa.array([separator * (width - 1 - count) for count in range(256)]).take(counts)
+    lines = pa.StringArray.from_buffers(len(counts), pa.py_buffer(bounds), pa.py_buffer(data))
+    joined = pc.binary_join_element_wise(lines, padding, "")
+    return joined.buffers()[2][: pc.sum(pc.binary_length(joined)).as_py()]
 
 
-def _parse_even(data: bytes, width: int, separator: str) -> list[pa.ChunkedArray]:
+def _parse_even(data: bytes | pa.Buffer, width: int, separator: str) -> list[pa.ChunkedArray]:
     names = [str(i) for i in range(width)]
     return pyarrow.csv.read_csv(
         pa.BufferReader(data),

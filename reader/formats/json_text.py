@@ -53,7 +53,7 @@ def _objects_of_lines(text: str, notes: list[str]) -> list[dict[str, Any]]:
 
 def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """`{"wind": {"speed": 3}}` as `{"wind.speed": 3}`."""
-    fields = {}
+    fields: dict[str, Any] = {}
     for key, value in record.items():
         if isinstance(value, dict):
             fields |= _flat(value, f"{prefix}{key}." if key else prefix)

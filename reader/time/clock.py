@@ -90,7 +90,8 @@ def time_columns(table: RawTable, options: ReadOptions) -> list[Column]:
 
 
 def _mostly(column: Column, test: Callable[[str], object]) -> bool:
-    cells = [cell for cell in column.sample if len(cell) < 50 and re.search(r"\d", cell)]
+    few = column.sample[:: 1 + len(column.sample) // 50]
+    cells = [cell for cell in few if len(cell) < 50 and re.search(r"\d", cell)]
     return 2 * sum(bool(test(cell)) for cell in cells) > len(cells)
 
 
