@@ -44,12 +44,23 @@ class Measured:
         return self.firmware.model_ram_bytes + self.replay.model_stack_bytes
 
 
-def measure_graph(graph: Graph, backend: str, layout: str, rows: np.ndarray, window: int = 0) -> Measured:
-    """With a `window`, the rows are readings and the shim makes the published features from them."""
+def measure_graph(
+    graph: Graph,
+    backend: str,
+    layout: str,
+    rows: np.ndarray,
+    window: int = 0,
+    typical: np.ndarray | None = None,
+) -> Measured:
+    """With a `window`, the rows are readings and the shim makes the published features from them.
+
+    The layout `balanced` is arranged for the `typical` rows.
+    """
+    typical = np.empty((0, graph.inputs)) if typical is None else typical
     emitter = get_backend(backend)
     shim = {"slot_type": emitter.slot_type, "slots": graph.first_slots[-1], "window": window}
     results = [f"slot[{slot}]" for slot in graph.outputs]
-    return _measure(emitter.model_source(graph, "bare", layout, None), rows, results=results, **shim)
+    return _measure(emitter.model_source(graph, "bare", layout, None, typical), rows, results=results, **shim)
 
 
 def measure_emlearn(forest: Any, method: str, rows: np.ndarray) -> Measured:

@@ -19,6 +19,8 @@ from fieldcast.trainer.models import compact
 from fieldcast.trainer.problem import Problem, pose
 from fieldcast.trainer.scenarios import SCENARIOS
 
+_LAYOUTS = ("speed", "balanced", "size")
+
 
 def benchmark(dataset: Dataset) -> list[Target]:
     problem = pose(Job(dataset), dataset.front_end, compact.features(dataset.front_end), SCENARIOS["clean"])
@@ -36,14 +38,13 @@ def _boosting(problem: Problem, test: np.ndarray, truth: np.ndarray) -> list[Tar
         )
         inputs = problem.inputs[target.training]
         formulas.append(lower_trees(model.fit(inputs, target.values[target.training]), inputs))
-    graph, columns = assemble(formulas, len(problem.features)).without_unread_inputs()
-    inputs = problem.inputs[:, columns]
-    runs = _ours_and_m2cgen(graph, inputs, problem, test)
+    graph = assemble(formulas, len(problem.features))
+    runs = _ours_and_m2cgen(graph, problem.inputs, problem, test)
     errors = _show(f"Boosted trees, {graph.tree_nodes:,} nodes", runs, truth)
     speed, size, peer = runs["fixed, speed"], runs["fixed, size"], runs["m2cgen"]
     return [
         Target("trees: fewer cycles than m2cgen", peer.cycles / speed.cycles, at_least=10),
-        Target("trees: less flash than m2cgen", peer.flash_bytes / size.flash_bytes, at_least=6),
+        Target("trees: less flash than m2cgen", peer.flash_bytes / size.flash_bytes, at_least=8),
         Target(
             "trees: MAE over float's, worst output",
             (errors["fixed, size"] / errors["m2cgen"]).max(),
@@ -66,18 +67,15 @@ def _forest(problem: Problem, test: np.ndarray, truth: np.ndarray) -> list[Targe
         runs | {"emlearn, inline": peers[0], "emlearn, table": peers[1]},
         truth,
     )
-    speed, size = runs["fixed, speed"], runs["fixed, size"]
+    cycles, flash = min(peer.cycles for peer in peers), min(peer.flash_bytes for peer in peers)
+    speed, balanced, size = (runs[f"fixed, {layout}"] for layout in _LAYOUTS)
     return [
+        Target("forest, speed: fewer cycles than emlearn's fastest", cycles / speed.cycles, at_least=3),
+        Target("forest, balanced: fewer cycles than emlearn's fastest", cycles / balanced.cycles, at_least=2),
         Target(
-            "forest: fewer cycles than emlearn's fastest",
-            min(peer.cycles for peer in peers) / speed.cycles,
-            at_least=3,
+            "forest, balanced: less flash than emlearn's smallest", flash / balanced.flash_bytes, at_least=2
         ),
-        Target(
-            "forest: less flash than emlearn's smallest",
-            min(peer.flash_bytes for peer in peers) / size.flash_bytes,
-            at_least=2,
-        ),
+        Target("forest, size: less flash than emlearn's smallest", flash / size.flash_bytes, at_least=2),
         Target("forest: model bytes in RAM", size.firmware.model_ram_bytes, at_most=0),
         Target("forest: MAE over float's", (errors["fixed, size"] / errors["m2cgen"]).max(), at_most=1.01),
     ]
@@ -86,12 +84,15 @@ def _forest(problem: Problem, test: np.ndarray, truth: np.ndarray) -> list[Targe
 def _ours_and_m2cgen(
     graph: Graph, inputs: np.ndarray, problem: Problem, test: np.ndarray
 ) -> dict[str, Measured]:
+    graph, columns = graph.without_unread_inputs()  # as training does
+    inputs = inputs[:, columns]
     sample, rows = problem.targets[0].training[::100], inputs[test]
     wanted = np.column_stack([target.values[sample] for target in problem.targets[: len(graph.outputs)]])
     errors = np.maximum(np.nanmean(np.abs(graph.evaluate(inputs[sample]) - wanted), axis=0), 1)
     integers = quantise(graph, np.tile([-INT16_MAX, INT16_MAX], (graph.inputs, 1)), inputs[sample], errors)
     runs = {
-        f"fixed, {layout}": measure_graph(integers, "fixed", layout, rows) for layout in ("speed", "size")
+        f"fixed, {layout}": measure_graph(integers, "fixed", layout, rows, typical=inputs[sample])
+        for layout in _LAYOUTS
     }
     for name, run in runs.items():
         if not np.array_equal(run.replay.values, integers.evaluate(rows)):

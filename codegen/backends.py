@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
 from fieldcast.codegen import fixed, floating
 from fieldcast.codegen.stages import Legend
 from fieldcast.forecaster.errors import InputError
@@ -12,7 +14,7 @@ from fieldcast.forecaster.ir.graph import Graph
 
 @dataclass(frozen=True)
 class Backend:
-    model_source: Callable[[Graph, str, str, Legend | None], str]
+    model_source: Callable[[Graph, str, str, Legend | None, np.ndarray], str]
     refusal: Callable[[Graph], str | None] = lambda graph: None
     in_float: bool = False
     interpreted: bool = False  # by TFLite Micro
@@ -37,7 +39,11 @@ def _windowed_lstm(graph: Graph) -> str | None:
 
 BACKENDS = {
     "fixed": Backend(fixed.model_source),
-    "m2cgen": Backend(floating.model_source, _no_network, in_float=True),
+    "m2cgen": Backend(
+        lambda graph, prefix, layout, legend, _: floating.model_source(graph, prefix, layout, legend),
+        _no_network,
+        in_float=True,
+    ),
     "tflm": Backend(partial(fixed.model_source, interpreted=True), _windowed_lstm, interpreted=True),
 }
 

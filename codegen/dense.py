@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fieldcast.codegen.fixed import MAX_TABLE_BYTES, MAX_TABLE_ITEMS
 from fieldcast.codegen.rendering import piece_name, render, runs
+from fieldcast.codegen.tree_sums import MAX_TABLE_BYTES, MAX_TABLE_ITEMS
 from fieldcast.forecaster.ir.dense import FAR, TANH, Gaussians, Squashed, Totals
 from fieldcast.forecaster.ir.graph import Linear
 from fieldcast.forecaster.plain import MIDDLE, PlainModel

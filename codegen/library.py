@@ -88,7 +88,9 @@ def library_sources(bundle: Bundle, backend: str, layout: str, prefix: str) -> d
     sources = {
         f"src/{prefix}.h": render("header.h.j2", prefix, **values),
         f"src/{prefix}.c": render("step.c.j2", prefix, **values),
-        f"src/{prefix}_model.c": emitter.model_source(graph, prefix, bundle.layout_for(layout), legend),
+        f"src/{prefix}_model.c": emitter.model_source(
+            graph, prefix, bundle.layout_for(layout), legend, bundle.probe
+        ),
         "examples/Forecast/Forecast.ino": render("example.ino.j2", prefix, **values),
     }
     if emitter.interpreted and graph.lstm and bundle.tflite:

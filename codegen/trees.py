@@ -8,8 +8,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from fieldcast.codegen.fixed import MAX_AUTO_BRANCH_NODES, MAX_BRANCH_DEPTH, MAX_TABLE_BYTES, MAX_TABLE_ITEMS
+from fieldcast.codegen.fixed import MAX_AUTO_BRANCH_NODES, MAX_BRANCH_DEPTH
 from fieldcast.codegen.rendering import render, runs
+from fieldcast.codegen.tree_sums import MAX_TABLE_BYTES, MAX_TABLE_ITEMS
 from fieldcast.forecaster.errors import TooLargeError
 from fieldcast.forecaster.trees import (
     SHARE_BITS,

@@ -38,7 +38,7 @@ class RunKeywords(ReadKeywords, total=False):
     max_ram: str | int | None
     max_latency: str | float | None
     backend: str | Sequence[str]
-    layout: Literal["auto", "speed", "size"]
+    layout: Literal["auto", "speed", "balanced", "size"]
     prefix: str
     port: str | None
     scenario: str | Sequence[str]
@@ -66,13 +66,13 @@ class TrainKeywords(ReadKeywords, total=False):
     max_flash: str | int | None
     max_ram: str | int | None
     max_latency: str | float | None
-    layout: Literal["auto", "speed", "size"]
+    layout: Literal["auto", "speed", "balanced", "size"]
     sensor: str | Sequence[str]
 
 class ExportKeywords(TypedDict, total=False):
     format: Literal["library", "esphome"]
     backend: str | Sequence[str]
-    layout: Literal["auto", "speed", "size"]
+    layout: Literal["auto", "speed", "balanced", "size"]
     prefix: str
 
 class BuildKeywords(TypedDict, total=False):
@@ -83,7 +83,7 @@ class BuildKeywords(TypedDict, total=False):
     max_ram: str | int | None
     max_latency: str | float | None
     backend: str | Sequence[str]
-    layout: Literal["auto", "speed", "size"]
+    layout: Literal["auto", "speed", "balanced", "size"]
     prefix: str
 
 class FlashKeywords(TypedDict, total=False):
@@ -94,7 +94,7 @@ class FlashKeywords(TypedDict, total=False):
     max_ram: str | int | None
     max_latency: str | float | None
     backend: str | Sequence[str]
-    layout: Literal["auto", "speed", "size"]
+    layout: Literal["auto", "speed", "balanced", "size"]
     prefix: str
     port: str | None
 
@@ -104,7 +104,7 @@ class HilKeywords(ReadKeywords, total=False):
     max_ram: str | int | None
     max_latency: str | float | None
     backend: str | Sequence[str]
-    layout: Literal["auto", "speed", "size"]
+    layout: Literal["auto", "speed", "balanced", "size"]
     prefix: str
     port: str | None
     scenario: str | Sequence[str]
@@ -151,7 +151,7 @@ class StudyKeywords(ReadKeywords, total=False):
     max_flash: str | int | None
     max_ram: str | int | None
     max_latency: str | float | None
-    layout: Literal["auto", "speed", "size"]
+    layout: Literal["auto", "speed", "balanced", "size"]
     timeout: float
     jobs: int | None
     scheduler: str | None

@@ -116,8 +116,8 @@ class Settings(AgroOptions):
     backend: Names = Field(
         ("fixed",), min_length=1, description="fixed (integers), m2cgen (floats) or tflm (TFLite Micro)"
     )
-    layout: Literal["auto", "speed", "size"] = Field(
-        "auto", description="trees as branches (speed) or packed tables (size); auto packs large ensembles"
+    layout: Literal["auto", "speed", "balanced", "size"] = Field(
+        "auto", description="trees as branches (speed), packed tables (size) or some of each (balanced)"
     )
     prefix: str = Field("fieldcast", description="names the library and starts each of its symbols")
     format: Literal["library", "esphome"] = Field(
@@ -289,6 +289,8 @@ def _refuse_idle(command: str, settings: Settings) -> None:
             refuse(["layout"], "--backend m2cgen has only one")
         if settings.board == (NO_BOARD,):
             refuse(["layout"], "nothing is built for a board")
+    if settings.layout == "balanced" and (searches or command == "study"):
+        refuse(["layout"], "a search or a study takes speed or size; export or build a bundle as balanced")
     if not {"auto", "starter"} & set(settings.model):
         refuse(["frost_below"], "only auto and starter give a chance of frost")
     if settings.model == ("starter",):

@@ -19,6 +19,7 @@ from fieldcast.pipeline.settings.table import ACCEPTED, gather
         ("train --channel temperature --rain-day-start 09:00", "rain_day_start"),
         ("study --max-flash 8KB", "max_flash"),
         ("study --board none --layout size", "layout"),
+        ("train --model auto --layout balanced", "layout"),
         ("study --jobs 2 --scheduler unused", "jobs"),
         ("agro --penalty 0 --penalty-below 5", "penalty_below"),
     ],

@@ -55,7 +55,12 @@ def test_two_models_link_into_one_cpp_program(bundles, tmp_path):
 
 @pytest.mark.parametrize(
     ("mcu", "level", "layout"),
-    [("atmega328p", "-Os", "size"), ("atmega2560", "-O2", "speed"), ("atmega2560", "-O0", "size")],
+    [
+        ("atmega328p", "-Os", "size"),
+        ("atmega2560", "-O2", "speed"),
+        ("atmega2560", "-O0", "size"),
+        ("atmega328p", "-O0", "balanced"),
+    ],
 )
 def test_fixed_compiles_cleanly_and_needs_no_float_division_or_ram(mcu, level, layout, tmp_path):
     for source in write_library(random_bundle(0), tmp_path / "library", layout=layout).glob("src/*.c"):

@@ -40,7 +40,7 @@ def compile_for_avr(library):
         (
             "fixed",
             "size",
-            "FC_SPLIT(SLOT_PRESSURE_CHANGE_3H, -389, 0), /* up to -3.89 hPa */",
+            "FC_SPLIT(SLOT_PRESSURE_CHANGE_3H, -389, FC_TWO_LEAVES), FC_LEAF(-51200), /* up to -3.89 hPa */",
             "/* SLOT_PRESSURE_20MIN_AGO */",
         ),
         (
