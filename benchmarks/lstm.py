@@ -14,7 +14,8 @@ from fieldcast.trainer.scenarios import SCENARIOS
 from fieldcast.trainer.scores import score_on_host
 from fieldcast.trainer.training import fit_bundle
 
-BOARDS = ("rv32imac", "cortex-m4", "lx106", "uno")
+# The model's mean cost on each. The first two are a fifth of TFLite Micro's, and a third of CMSIS-NN's.
+BOARDS = {"rv32imac": 87_000, "cortex-m4": 54_000, "lx106": 160_000, "uno": 350_000}
 _JUDGED = 4  # temperature, humidity, pressure and wind speed
 
 
@@ -51,21 +52,21 @@ def benchmark(dataset: Dataset) -> list[Target]:
     def worst_ratio(scores: list, base: list) -> float:
         return max(one.mae / other.mae for one, other in zip(scores[:_JUDGED], base, strict=False))
 
-    def instructions(name: str, board: str) -> float:
+    def cost(name: str, board: str) -> float:
         return float(runs[name, board].replay.model_counts.mean())
 
     return [
         Target("lstm: mismatches", sum(len(run.wrong_steps) for run in runs.values()), at_most=0),
-        Target("lstm: instructions on RV32IMAC", instructions("lstm", "rv32imac"), at_most=117_000),
-        Target("lstm: instructions on the M4", instructions("lstm", "cortex-m4"), at_most=83_000),
+        *(
+            Target(f"lstm: {get_board(board).step_unit} on {board}", cost("lstm", board), at_most=most)
+            for board, most in BOARDS.items()
+        ),
         Target(
-            "lstm: model flash on those (B)",
-            max(runs["lstm", board].firmware.model_flash_bytes for board in BOARDS[:2]),
+            "lstm: model flash on rv32imac and cortex-m4 (B)",
+            max(runs["lstm", board].firmware.model_flash_bytes for board in ("rv32imac", "cortex-m4")),
             at_most=7000,
         ),
-        Target(
-            "lstm-stream: instructions on RV32IMAC", instructions("lstm-stream", "rv32imac"), at_most=23_000
-        ),
+        Target("lstm-stream: instructions on rv32imac", cost("lstm-stream", "rv32imac"), at_most=23_000),
         Target(
             "lstm-stream: MAE over lstm's, worst of four channels", worst_ratio(stream, window), at_most=1.02
         ),

@@ -10,17 +10,13 @@ _ARENA_BASE_BYTES = 6144
 
 
 def tables(layer: Lstm) -> dict[str, list[str]]:
-    gates = []
-    for unit in range(layer.units):
-        rows = unit + layer.units * np.arange(GATES)
-        gates += _group(layer.gate_bias[rows], layer.input_weights[rows], layer.recurrent_weights[rows])
-    head = []
-    for start in range(0, layer.size, 4):
-        head += _group(layer.head_bias[start : start + 4], layer.head_weights[start : start + 4])
+    by_unit = np.arange(GATES * layer.units).reshape(GATES, -1).T.ravel()
+    knots = np.column_stack([SIGMOID[:-1], np.diff(SIGMOID)])
     return {
-        "lstm_gates": gates,
-        "lstm_head": head,
-        "lstm_knots": [_words(row) for row in SIGMOID.reshape(-1, 8)],
+        "lstm_gates": _groups(layer.input_weights[by_unit], layer.gate_bias[by_unit]),
+        "lstm_recurrent": _groups(layer.recurrent_weights[by_unit]),
+        "lstm_head": _groups(layer.head_weights, layer.head_bias),
+        "lstm_knots": [_words(row) for row in knots.reshape(-1, 6)],
     }
 
 
@@ -36,11 +32,12 @@ def _words(values: np.ndarray) -> str:
     return " ".join(f"FC_16({value})," for value in values)
 
 
-def _group(biases: np.ndarray, *matrices: np.ndarray) -> list[str]:
-    lines = [_words(np.pad(biases, (0, 4 - len(biases))))]
-    for matrix in matrices:
-        padded = np.pad(matrix, ((0, 4 - len(matrix)), (0, -matrix.shape[1] % 4))).astype(np.uint8)
-        lines += [
-            ", ".join(map(str, block.ravel())) + "," for block in np.hsplit(padded, padded.shape[1] // 4)
-        ]
+def _groups(weights: np.ndarray, biases: np.ndarray | None = None) -> list[str]:
+    lines, padding, paired = [], (0, -len(weights) % 4), weights.shape[1] // 2 * 2
+    for start in range(0, len(weights), 4):
+        if biases is not None:
+            lines.append(_words(np.pad(biases, padding)[start : start + 4]))
+        rows = np.pad(weights, (padding, (0, 0)))[start : start + 4].astype(np.uint8)
+        pairs = rows[:, :paired].reshape(2, 2, -1, 2).transpose(2, 0, 3, 1)
+        lines.append(" ".join(f"{weight}," for weight in (*pairs.ravel(), *rows[:, paired:].ravel())))
     return lines

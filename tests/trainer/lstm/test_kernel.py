@@ -30,9 +30,12 @@ def test_c_equals_the_reference_under_sanitizers_and_through_sleep(seed, window,
         assert_exact(model, *readings, node(*readings, *flags))
 
 
-@pytest.mark.parametrize("board", EMULATED)
-def test_each_cores_kernel_saturates_as_the_reference_does(board, tmp_path):
-    bundle = random_lstm_bundle(0, 0)
+@pytest.mark.parametrize(
+    ("board", "seed", "window"), [*((board, 0, 0) for board in EMULATED), ("uno", 2, 2), ("cortex-m4", 2, 2)]
+)
+def test_each_cores_kernel_saturates_as_the_reference_does(board, seed, window, tmp_path):
+    """Seed 0 has an odd number of inputs, and seed 2 an even one."""
+    bundle = random_lstm_bundle(seed, window)
     readings = wild_readings(bundle.forecaster.front_end, 5)
     _, answers = on_board(write_library(bundle, tmp_path / "library"), board, *readings)
     assert_exact(bundle.forecaster, *readings, answers)
