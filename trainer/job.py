@@ -1,5 +1,7 @@
 """What every model is asked."""
 
+import ctypes
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TypeVar
@@ -56,3 +58,9 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item], progress:
 
     with pools.limit(limits=1, user_api="blas"):
         return Parallel(-1, backend="threading")(map(delayed(alone), items))
+
+
+def return_free_memory() -> None:
+    """glibc keeps what has been freed, and large arrays cannot use it."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

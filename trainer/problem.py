@@ -51,12 +51,15 @@ class Problem:
         return np.ma.masked_invalid(np.abs(results - wanted)).mean(axis=0).filled(0)
 
 
-def pose(
-    job: Job, front_end: FrontEnd, features: tuple[Feature, ...], scenario: Scenario, strict: bool = True
-) -> Problem:
+def pose(job: Job, front_end: FrontEnd, features: tuple[Feature, ...], scenario: Scenario) -> Problem:
+    signals = clean(front_end, job.dataset.times, job.dataset.readings(scenario, job.seed))
+    targets, inputs = pose_targets(job, front_end, signals), evaluate_features(front_end, features, signals)
+    return Problem(features, inputs, signals.timeline.beats, targets, job.seed)
+
+
+def pose_targets(job: Job, front_end: FrontEnd, signals: Signals, strict: bool = True) -> tuple[Target, ...]:
     """Targets are levels for a front end that fills outages, as published, and otherwise changes."""
     dataset, as_change = job.dataset, not front_end.fill_outages
-    signals = clean(front_end, dataset.times, dataset.readings(scenario, job.seed))
     row_tick, blocks = signals.timeline.row_tick, dataset.blocks
     truth = truth_in_counts(dataset)
     targets = []
@@ -73,8 +76,7 @@ def pose(
                 require_examples(training, horizon, found, _FEWER_CHANNELS)
             final = rows[rows >= blocks.training.start] if job.refit else training
             targets.append(Target(component, horizon, values, training, validation, final))
-    inputs = evaluate_features(front_end, features, signals)
-    return Problem(features, inputs, signals.timeline.beats, tuple(targets), job.seed)
+    return tuple(targets)
 
 
 def example_rows(

@@ -235,9 +235,11 @@ def remembered_in(front_end: FrontEnd, features: Sequence[Feature]) -> list[str]
     return [name for name in front_end.components if name in asked]
 
 
-def evaluate_features(front_end: FrontEnd, features: Sequence[Feature], signals: Signals) -> np.ndarray:
-    """One row of counts for each row of readings."""
-    row_tick = signals.timeline.row_tick
+def evaluate_features(
+    front_end: FrontEnd, features: Sequence[Feature], signals: Signals, rows: np.ndarray | slice = slice(None)
+) -> np.ndarray:
+    """One row of counts for each of these rows of readings."""
+    row_tick = signals.timeline.row_tick[rows]
     columns = np.empty((len(features), len(row_tick)), np.int16)
     for component in {feature.component for feature in features}:
         source = _Clock(signals) if component == CLOCK else _Series(front_end, signals, component)

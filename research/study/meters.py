@@ -1,15 +1,15 @@
 """What a model costs on this computer: training time, peak memory and latency."""
 
-import ctypes
 import gc
 import statistics
-import sys
 import threading
 import time
 from collections.abc import Callable
 from typing import TypeVar
 
 import psutil
+
+from fieldcast.trainer.job import return_free_memory
 
 Result = TypeVar("Result")
 _SAMPLE_S = 0.005
@@ -18,7 +18,7 @@ _MAX_CALLS, _MAX_TIMING_S = 25, 0.1
 
 def metered(work: Callable[[], Result]) -> tuple[Result, float, int]:
     """The result, the CPU seconds, and how far resident memory rose at most, in bytes."""
-    _return_free_memory()
+    _clear_up()
     process, finished = psutil.Process(), threading.Event()
     before = peak = process.memory_info().rss
     watching_s = 0.0
@@ -51,10 +51,9 @@ def latency_us(forecast_once: Callable[[], object]) -> float:
     return 1e6 * statistics.median(times)
 
 
-def _return_free_memory() -> None:
+def _clear_up() -> None:
     """Or a fit would grow unseen into what the one before it has freed."""
     if not gc.get_freeze_count():
         gc.freeze()  # going through the libraries' objects would take longer than a small fit
     gc.collect()
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
+    return_free_memory()

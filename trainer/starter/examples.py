@@ -72,10 +72,12 @@ def lessons_of(
     """From up to `most` of the rows as they are, and from fewer under each other condition."""
     random, front_end = np.random.default_rng(seed), dataset.front_end
     truth = truth_in_counts(dataset)
-    ahead = np.column_stack(list(_truths(dataset, truth, heads))).astype(np.float32)
+    ahead = np.fromiter(_truths(dataset, truth, heads), (np.float32, len(dataset.times)), len(heads)).T
     changes = np.array([head.kind != RAIN for head in heads])
-    now = np.column_stack([truth[head.channel][rows] for head in heads])
-    naive = np.ma.masked_invalid(np.abs(ahead[rows] - now)).mean(axis=0).filled(np.inf)
+    moves = (
+        np.abs(later[rows] - truth[head.channel][rows]) for head, later in zip(heads, ahead.T, strict=True)
+    )
+    naive = np.array([np.inf if np.isnan(each).all() else np.nanmean(each) for each in moves])
     weights = np.array([_importance(head) for head in heads]) / np.where(
         changes, np.maximum(naive, _LEAST_ERROR), 1
     )
@@ -93,7 +95,7 @@ def lessons_of(
         base = np.column_stack([latest[head.channel][chosen] for head in heads])
         parts.append(
             Lessons(
-                evaluate_features(front_end, features, signals)[chosen],
+                evaluate_features(front_end, features, signals, chosen),
                 (ahead[kept[chosen]] - base * changes).astype(np.float32),
                 np.tile(weights.astype(np.float32), (len(chosen), 1)),
                 kept[chosen],
