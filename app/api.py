@@ -278,6 +278,7 @@ def study(
     from fieldcast.research.study.study import run_study
 
     results = run_study(data, gather("study", settings, config), Path(out), bar, estimators)
+    bar("Report", 1)
     return write_study_report(results, Path(out))
 
 

@@ -35,20 +35,28 @@ def main(
     from fieldcast.pages.table import Table, number
     from fieldcast.pages.terminal import show
     from fieldcast.pipeline.own_model.costs import require_runnable
+    from fieldcast.pipeline.progress import terminal_bars
 
     if port and not board:
         raise InputError("Name the board on that port with --board.")
     ports = dict.fromkeys(board) | ({board[0]: port} if port else {})
     for name, own in ports.items():
         require_runnable(get_board(name), own)
-    converted = api.convert(model, sample, **how)
-    library = converted.save(out, prefix=prefix, layout=layout)
+    with terminal_bars() as bar:
+        bar("Convert", 1)
+        converted = api.convert(model, sample, **how)
+        library = converted.save(out, prefix=prefix, layout=layout)
     show(
         f"On the sample, the C differs from the model by {converted.distance:.2%}.",
         f"Library: {library}",
         f"Functions: {', '.join(f'{prefix}_{call}' for call in converted.calls)}",
     )
-    costs = {name: converted.measure(name, layout=layout, port=own) for name, own in ports.items()}
+    costs = {}
+    with terminal_bars() as bar:
+        for name, own in ports.items():
+            advance = bar(f"Measure on {name}", 1)
+            costs[name] = converted.measure(name, layout=layout, port=own)
+            advance(1)
     figures = {"flash_bytes": "flash (B)", "ram_bytes": "RAM (B)", "step_mean": "mean", "step_max": "worst"}
     rows = [
         [name, cost.port or "emulator", *(number(asdict(cost)[figure]) for figure in figures), cost.step_unit]

@@ -73,6 +73,7 @@ def run_agro(data: Data, settings: Settings, out: Path, bar: StartBar) -> AgroRe
     findings = Findings(
         station, has_log, settings, sources, terrain, joined, ensemble, yields, wind, notes, failed
     )
+    bar("Report", 1)
     return write_agro_report(findings, out)
 
 

@@ -55,7 +55,7 @@ def run_batches(
         if (steps := tuple(step for step in batch.steps if step.key not in outcomes))
     ]
     if pending:
-        advance = bar("Study", len(keys) - kept)
+        advance = bar(f"Study in {out}", len(keys) - kept)
         running = (_on_dask if settings.scheduler else _on_joblib)(pending, settings)
         with closing(running):  # type: ignore[type-var]
             for finished in running:
