@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 from fieldcast.forecaster import promises
@@ -30,6 +31,7 @@ _CONSTANTS = {
         and name not in ("INT16_MAX", "MISSING", "TIME_MASK")
     },
     "UNROLLED_DEPTH": 7,
+    "UNROLLED_LEVELS": 8,  # more are decoded from a table, which is slower but smaller
     **{name: getattr(cleaning, name) for name in ("EARLIEST_CLOCK", "MAX_HELD", "WARM_UP", "Status")},
     **{name: getattr(timeline, name) for name in ("MAX_BRIDGED", "Event")},
     **{
@@ -63,17 +65,40 @@ class _Part:
         """Its differences may not fit 16 bits."""
         return self.component.high - self.component.low > INT16_MAX
 
+    @property
+    def narrow(self) -> bool:
+        """Neither its steps nor its moving averages, with their rounding, can reach their limits."""
+        return self.component.high - self.component.low <= features.MAX_STEP - features.AVERAGE_GAIN
+
 
 @dataclass(frozen=True)
 class _Signal:
     channel: Channel
     parts: list[_Part]
+    familiar: tuple[int, int]
+
+    @property
+    def limits(self) -> tuple[int, ...]:
+        """An input's row in the table of `cleaning.j2`."""
+        channel = self.channel
+        bounds = (channel.low, channel.high + channel.overshoot, channel.high)
+        return (*map(channel.count, bounds), spike_limit(channel), *self.familiar)
+
+    @property
+    def ordinary(self) -> tuple[int, int]:
+        """The readings that raise no flag, and whose jumps cannot wrap around in 16 bits."""
+        low, _, high, jump, least, greatest = self.limits
+        return max(low, least, jump - INT16_MAX), min(high, greatest, INT16_MAX - jump)
 
 
 def template_values(model: Forecaster, in_float: bool) -> dict[str, Any]:
     front_end = model.front_end
     signals = {
-        name: _Signal(channel, [_lay_out(model, channel, component) for component in components_of(channel)])
+        name: _Signal(
+            channel,
+            [_lay_out(model, channel, component) for component in components_of(channel)],
+            front_end.familiar.get(name, (-INT16_MAX, INT16_MAX)),
+        )
         for name, channel in front_end.channels.items()
     }
     derived = [channel.name for channel in front_end.derived]
@@ -99,6 +124,7 @@ def template_values(model: Forecaster, in_float: bool) -> dict[str, Any]:
         "signals": signals,
         "parts": {part.component.name: part for signal in signals.values() for part in signal.parts},
         "features": model.features,
+        "feature_runs": _feature_runs(model),
         "outputs": model.outputs,
         "lstm": model.integer_graph.lstm,
         "predicts_change": model.predicts_change,
@@ -109,6 +135,19 @@ def _runs_of(places: list[int]) -> list[tuple[int, int]]:
     """The first and last of each run of consecutive places."""
     firsts = (at for at in places if at - 1 not in places)
     return list(zip(firsts, (at for at in places if at + 1 not in places), strict=True))
+
+
+def _feature_runs(model: Forecaster) -> list[tuple[str, list[int]]]:
+    """The places of neighbouring features of one channel, or of the clock. The memory's are left out."""
+
+    def channel_at(at: int) -> str | None:
+        feature = model.features[at]
+        if KINDS[feature.kind].source == "memory":
+            return None
+        return feature.component and model.front_end.components[feature.component].channel
+
+    runs = groupby(range(len(model.features)), channel_at)
+    return [(channel, list(places)) for channel, places in runs if channel is not None]
 
 
 def _lay_out(model: Forecaster, channel: Channel, component: Component) -> _Part:

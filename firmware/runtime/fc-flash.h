@@ -41,7 +41,7 @@ typedef uint16_t fc_address;
 
 FC_INLINE fc_cursor fc_open(fc_address address) {
 #if defined(__AVR_HAVE_ELPMX__)
-    RAMPZ = (uint8_t)(address >> 16);
+    __asm__ volatile("out __RAMPZ__, %C0" : : "r"(address)); /* in C, the shift takes four more registers */
 #endif
     return (fc_cursor)address;
 }
