@@ -93,7 +93,7 @@ def benchmark(dataset: Dataset) -> list[Target]:
         Target(
             "auto: error ratio to paper-ridge trained clean, combined",
             error_ratio(ours, untrained),
-            at_most=0.70,
+            at_most=0.60,  # for Whately; on Jena the aim is 0.55
         ),
         Target("auto: the same for temperature", ours[0] / untrained[0], at_most=0.55),
     ]

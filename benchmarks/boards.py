@@ -19,7 +19,7 @@ def benchmark(dataset: Dataset) -> list[Target]:
     for model in MODELS:
         # One search within every board's budget, so that each board runs the same model.
         if model == "auto":
-            bundle = searched(dataset, board=[board.name for board in boards])[0]
+            bundle = searched(dataset, horizon=("1",), board=[board.name for board in boards])[0]
         else:
             bundle = fit_bundle(Job(dataset), model)
         runs = [on_board(bundle, "fixed", board, dataset)[0][0] for board in boards]

@@ -40,7 +40,7 @@ def on_board(
     return runs, int(max(stressed, *(run.replay.step_counts.max() for run in runs)))
 
 
-def _published_pipeline(bundle: Bundle, dataset: Dataset) -> tuple[float, int, int]:
+def published_pipeline(bundle: Bundle, dataset: Dataset) -> tuple[float, int, int]:
     """Mean cycles, flash and RAM of paper-ridge with float features, and no cleaning at all."""
     model, rows = bundle.forecaster, dataset.blocks.test
     every = published.features(model.front_end)
@@ -70,7 +70,7 @@ def benchmark(dataset: Dataset) -> list[Target]:
     ]
     measured = (on_board(bundles[model], backend, board, dataset) for model, backend, board in builds)
     runs = [(run, worst) for (run,), worst in measured]
-    plain_cycles, plain_flash, plain_ram = _published_pipeline(bundles["paper-ridge"], dataset)
+    plain_cycles, plain_flash, plain_ram = published_pipeline(bundles["paper-ridge"], dataset)
 
     rows = [
         [
@@ -104,12 +104,12 @@ def benchmark(dataset: Dataset) -> list[Target]:
         Target(
             "ridge: fewer cycles than the published pipeline, mean",
             plain_cycles / ridge.replay.step_counts.mean(),
-            50,
+            100,
         ),
         Target(
             "ridge: less flash than the smaller of those",
             min(plain_flash, baseline.firmware.flash_bytes) / ridge.firmware.flash_bytes,
-            6,
+            10,
         ),
         Target("ridge: RAM (B)", ridge.ram_bytes, at_most=600),
         *(

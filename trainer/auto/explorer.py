@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -24,6 +25,9 @@ from fieldcast.trainer.models.recurrent import require_tensorflow
 
 # The loss that a byte of flash, a byte of RAM and a cycle must remove, even with room to spare.
 _LEAST_PRICES = np.array([1.5e-6, 1e-5, 5e-7])
+# Without a limit on time, the whole step is priced at a share of the loss: the first of these that leaves the
+# error near the most accurate design's.
+_TIME_SHARES, _NEAR = (0.11, 0.1, 0.08, 0.05, 0.02, 0), 1.015
 _PRESSURES = (1e-3, 1e3)  # the range of prices for a whole budget, in loss
 _FRONT_POINTS, _BISECTIONS, _ROUNDS = 12, 10, 3
 # If a real image misses its budget, the search's answers for these shares of it stand by.
@@ -71,22 +75,38 @@ class Explorer:
         ]
         return tuple(sorted(front, key=lambda point: (point.flash_bytes, point.step_count, point.ram_bytes)))
 
+    @cached_property
+    def _time_prices(self) -> np.ndarray:
+        layout = self._layouts[0]
+        richest = self._at(layout, np.zeros_like(self.limits))
+        whole = np.isinf(self.limits) * richest.design.loss / richest.costs / len(self.limits)
+        return next(
+            share * whole
+            for share in _TIME_SHARES
+            if self._at(layout, share * whole).design.error <= _NEAR * richest.design.error
+        )
+
     def best_within(self, limits: np.ndarray) -> Candidate | None:
         for layout in self._layouts:
-            if (self._at(layout, np.zeros_like(limits)).costs <= limits).all():
-                return self._at(layout, np.zeros_like(limits))
+            if (self._at(layout, self._time_prices).costs <= limits).all():
+                return self._at(layout, self._time_prices)
             self._press(layout, limits)
         fitting = [each for each in self._seen.values() if (each.costs <= limits).all()]
-        return min(fitting, key=lambda each: (each.design.loss, each.costs[0, 2]), default=None)
+        return min(
+            fitting,
+            key=lambda each: (each.design.loss + (self._time_prices * each.costs).sum(), each.costs[0, 2]),
+            default=None,
+        )
 
     def _press(self, layout: str, limits: np.ndarray) -> None:
         """Raises the prices until the design fits, leaning on whichever limit it then strains most."""
-        leaning = (self._at(layout, np.zeros_like(limits)).costs / limits) ** 2
+        leaning = (self._at(layout, self._time_prices).costs / limits) ** 2
         for _ in range(_ROUNDS):
             low, high = _PRESSURES
             for _ in range(_BISECTIONS):
                 pressure = np.sqrt(low * high)
-                strain = self._at(layout, pressure * leaning / leaning.sum() / limits).costs / limits
+                prices = self._time_prices + pressure * leaning / leaning.sum() / limits
+                strain = self._at(layout, prices).costs / limits
                 low, high = (low, pressure) if strain.max() <= 1 else (pressure, high)
             if np.count_nonzero(strain > 0.8) < 2 and leaning.flat[strain.argmax()] > 0.9 * leaning.sum():
                 break

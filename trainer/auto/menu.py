@@ -9,6 +9,7 @@ from fieldcast.forecaster.outputs import HIGH, LOW, RAIN, SPREAD, VALUE, Output,
 from fieldcast.trainer.auto import risks
 from fieldcast.trainer.auto.mixture import Mixture
 from fieldcast.trainer.auto.paths import Branch, Path, Tiers, refitted, value_path
+from fieldcast.trainer.auto.shortlist import unwanted_columns
 from fieldcast.trainer.formulas import Formula
 from fieldcast.trainer.job import Job, Progress, in_parallel
 from fieldcast.trainer.problem import truth_in_counts
@@ -110,6 +111,15 @@ def draw_up(job: Job, front_end: FrontEnd, mixture: Mixture, progress: Progress)
         )
     ]
 
+    # In each of the finest branches, the first and the last horizon stand for all.
+    finest = []
+    for channel, tiers in wanted:
+        if not any(name == channel and set(other) < set(tiers) for name, other in wanted):
+            by_horizon = branches_of(channel, tiers)
+            ends = [each for end in sorted({min(by_horizon), max(by_horizon)}) for each in by_horizon[end]]
+            finest += [(each, _weight_of(channel) * len(by_horizon) / len(ends)) for each in ends]
+    mixture = replace(mixture, unwanted=unwanted_columns(*zip(*finest, strict=True)))
+
     def make(key: tuple[str, Tiers]) -> Offer:
         return _offer(job, [output for output in outputs if output.channel.name == key[0]], branches_of(*key))
 
@@ -119,12 +129,16 @@ def draw_up(job: Job, front_end: FrontEnd, mixture: Mixture, progress: Progress)
     return Menu(mixture, offers, gates)
 
 
+def _weight_of(channel: str) -> float:
+    return _MINOR_WEIGHT if channel in MINOR_CHANNELS else 1
+
+
 def _offer(job: Job, outputs: list[Output], branches: dict[int, list[Branch]]) -> Offer:
     paths: list[Path] = []
     weights, best = [], {}
     for output in outputs:
         own = branches[output.horizon]
-        weight = _MINOR_WEIGHT if output.channel.name in MINOR_CHANNELS else 1
+        weight = _weight_of(output.channel.name)
         if output.kind == VALUE:
             paths += [value_path(branch) for branch in own]
             best[output.horizon] = [path.best for path in paths[-len(own) :]]

@@ -67,6 +67,7 @@ def appeal_of(branch: Branch) -> np.ndarray:
             appeal[at] = 0
         elif feature.component != CLOCK and not feature.component.startswith(channel) and feature.span > 1:
             appeal[at] = _FOREIGN_APPEAL
+    appeal[list(branch.mixture.unwanted)] = 0
     return appeal
 
 
