@@ -7,18 +7,25 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import lightgbm
 import numpy as np
 import pandas as pd
 
 import fieldcast
+from benchmarks.gateway import fill
+from benchmarks.simulate import build_example
 from benchmarks.targets import Target, clocks, show_targets
 from fieldcast.forecaster.frontend.channels import CHANNELS
 from fieldcast.forecaster.station_log import StationLog
+from fieldcast.gateway.settings import GatewaySettings
+from fieldcast.gateway.store.export import export_log
+from fieldcast.gateway.store.store import Store
 from fieldcast.hil.replay import replay_emulated
 from fieldcast.pages.table import Table
 from fieldcast.pages.terminal import show_table
@@ -26,8 +33,9 @@ from fieldcast.research.study.meters import metered
 from fieldcast.trainer.dataset import Blocks, Dataset
 from fieldcast.trainer.scenarios import SCENARIOS
 
-SPAN_DAYS = {"week": 7, "year": 365, "decade": 3650}
+SPAN_DAYS = {"day": 1, "week": 7, "year": 365, "decade": 3650}
 MOST_GROWTH = 12  # for ten times the readings: linear, with a fifth to spare for noise
+MOST_AUTO_MIB = 1536  # on ten years
 _COST_UNITS = "wall s / CPU s / MiB"
 _FIELDCAST = (sys.executable, "-m", "fieldcast")
 _PLAIN_FIT = """
@@ -67,6 +75,7 @@ class Case:
     command: str
     takes: tuple[str, ...]
     settings: dict[str, list[str]] = field(default_factory=dict)
+    spans: tuple[str, ...] = ("week", "year", "decade")
 
 
 CASES = {
@@ -77,6 +86,15 @@ CASES = {
     "build": Case("build", ("bundle",)),
     "hil": Case("hil", ("bundle", "data"), {"scenario": ["clean"]}),
     "predict": Case("predict", ("bundle", "data")),
+    "starter": Case("train", ("data",), {"model": ["starter"]}),
+    "convert": Case("convert", ("trees", "sample")),
+    "gateway": Case("gateway", ("database",)),
+    "run": Case("run", ("data",), {"scenario": ["clean"]}, ("week", "year")),
+    "study": Case("study", ("data",), {"scenario": ["clean"], "board": ["none"]}, ("week", "year")),
+    "agro": Case("agro", ("data",), {"learner": ["agro-rf"]}, ("week", "year")),
+    "simulate": Case(
+        "simulate", ("elf", "data"), {"sensor": ["tmp36:A0"], "board": ["uno"]}, ("day", "week")
+    ),
 }
 
 
@@ -123,11 +141,19 @@ def least(costs: Sequence[Cost]) -> Cost:
 
 
 def as_command(case: Case, inputs: dict[str, Path], out: Path) -> Cost:
+    if case.command == "gateway":
+        return process_cost(
+            [*_FIELDCAST, "gateway", "--database", inputs["database"], "--export", out / "log.csv"]
+        )
     flags = [f"--{name}={value}" for name, values in case.settings.items() for value in values]
     return process_cost([*_FIELDCAST, case.command, *map(inputs.get, case.takes), *flags, "--out", out])
 
 
 def as_function(case: Case, inputs: dict[str, Path], out: Path) -> Cost:
+    if case.command == "gateway":
+        return call_cost(partial(export_log, GatewaySettings(database=inputs["database"]), out / "log.csv"))
+    if case.command == "convert":
+        return call_cost(lambda: fieldcast.convert(inputs["trees"], inputs["sample"]).save(out))
     name = "replay" if case.command == "hil" else case.command
     settings: dict[str, Any] = case.settings | ({} if name == "inspect" else {"out": out})
     models = [{"model": model} for model in settings.pop("model", ())]  # `train` takes one at a time
@@ -135,28 +161,55 @@ def as_function(case: Case, inputs: dict[str, Path], out: Path) -> Cost:
     return call_cost(lambda: [function(**model) for model in models or [{}]])
 
 
-WAYS = {"command": as_command, "function": as_function}
+WAYS = {"function": as_function, "command": as_command}
 
 
 def inputs_in(span: Path) -> dict[str, Path]:
-    return {"data": span / "log.csv", "bundle": span / "hgb.fieldcast"}
+    files = {"data": "log.csv", "bundle": "hgb.fieldcast", "database": "node.sqlite", "elf": "../example.elf"}
+    return {
+        kind: span / name
+        for kind, name in (files | {"trees": "../trees.txt", "sample": "sample.npy"}).items()
+    }
+
+
+def write_inputs(log: StationLog, span: Path, kinds: set[str]) -> None:
+    """The trees and the firmware are the same for every span."""
+    span.mkdir()
+    inputs = inputs_in(span)
+    readings = write_span(log, SPAN_DAYS[span.name], inputs["data"])
+    print(f"A {span.name}: {readings:,} readings.")
+    if "bundle" in kinds:
+        fieldcast.train(inputs["data"], model="hgb", out=span)
+    if "database" in kinds:
+        with closing(Store(inputs["database"])) as store:
+            fill(store, nodes=1, steps=readings)
+    if "trees" in kinds:
+        table = pd.read_csv(inputs["data"], index_col="time").dropna().to_numpy()
+        np.save(inputs["sample"], table)
+        if not inputs["trees"].exists():
+            examples = lightgbm.Dataset(table[:-1], table[1:, 0])
+            lightgbm.train({"verbose": -1, "num_threads": 1}, examples).save_model(inputs["trees"])
+    if "elf" in kinds and not inputs["elf"].exists():
+        build_example(span).rename(inputs["elf"])
 
 
 def time_cases(folder: Path, names: Sequence[str], spans: Sequence[str], ways: Sequence[str]) -> list[Target]:
-    targets = []
-    for way in ways:
-        rows = []
-        for name in names:
-            # The first run loads the libraries and fills the caches.
-            _, *costs = (
-                WAYS[way](CASES[name], inputs_in(folder / span), Path(tempfile.mkdtemp(dir=folder)))
-                for span in ("week", *spans)
-            )
-            rows.append([name, *map(str, costs)])
-            by_span = dict(zip(spans, costs, strict=True))
-            if "data" in CASES[name].takes and {"year", "decade"} <= by_span.keys():
-                targets += _growth(f"{name}, {way}", by_span["year"], by_span["decade"])
-        show_table(Table(f"Each {way}: {_COST_UNITS}", ["", *spans], rows))
+    def cost(name: str, way: str, span: str) -> Cost:
+        return WAYS[way](CASES[name], inputs_in(folder / span), Path(tempfile.mkdtemp(dir=folder)))
+
+    targets, rows = [], []
+    for name in names:
+        case, own_ways = CASES[name], [way for way in WAYS if way in ways]
+        cost(name, own_ways[0], case.spans[0])  # loads the libraries and fills the caches
+        for way in own_ways:
+            costs = {span: cost(name, way, span) for span in spans if span in case.spans}
+            rows.append([f"{name}, {way}", *(str(costs.get(span, "")) for span in spans)])
+            print(*filter(None, rows[-1]), sep="; ", file=sys.stderr)
+            if "data" in case.takes and {"year", "decade"} <= costs.keys():
+                targets += _growth(f"{name}, {way}", costs["year"], costs["decade"])
+            if (name, way) == ("auto", "command") and "decade" in costs:
+                targets.append(Target("auto on ten years, MiB", costs["decade"].mib, at_most=MOST_AUTO_MIB))
+    show_table(Table(_COST_UNITS, ["", *spans], rows))
     return targets
 
 
@@ -184,8 +237,8 @@ def race_plain_fit(year: Path, repeats: int) -> list[Target]:
     show_table(Table(f"ridge and hgb: {_COST_UNITS}", ["", "year"], rows))
     ours, theirs = costs[0], least(costs[1:])
     return [
-        Target("train: times faster than the plain script", theirs.wall_s / ours.wall_s, at_least=2),
-        Target("train: the same in CPU time", theirs.cpu_s / ours.cpu_s, at_least=2),
+        Target("train: times faster than the plain script", theirs.wall_s / ours.wall_s, at_least=4),
+        Target("train: the same in CPU time", theirs.cpu_s / ours.cpu_s, at_least=4),
     ]
 
 
@@ -209,12 +262,15 @@ def benchmark(
     log, names = fieldcast.inspect(data), [name for name in CASES if name in parts]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        for span in dict.fromkeys(["week", "year", *spans]):
-            (folder / span).mkdir()
-            path = inputs_in(folder / span)["data"]
-            print(f"A {span}: {write_span(log, SPAN_DAYS[span], path):,} readings.")
-            if "replay" in parts or any("bundle" in CASES[name].takes for name in names):
-                fieldcast.train(path, model="hgb", out=folder / span)
+        for span in SPAN_DAYS:
+            cases = [
+                case
+                for case in map(CASES.get, names)
+                if case and span in {case.spans[0], *spans} & {*case.spans}
+            ]
+            cases += [CASES["hil"]] * (span == "year" and "replay" in parts)
+            if cases or span == "year":
+                write_inputs(log, folder / span, {kind for case in cases for kind in case.takes})
         if "decade" in spans:
             print("The decade is the year, repeated.")
         return [

@@ -22,8 +22,8 @@ SHOWN = f"{1:016x}"
 TARGET_S = 1.0
 
 
-def fill(store: Store) -> None:
-    """Every node has a year of readings. The one shown has a year of forecasts, and the others a day.
+def fill(store: Store, nodes: int = NODES, steps: int = STEPS) -> None:
+    """Every node has `steps` readings. The one shown has as many forecasts, and the others a day of them.
 
     Its last month, and their day, have a day-ahead model's six horizons.
     """
@@ -33,9 +33,9 @@ def fill(store: Store) -> None:
             "(SELECT 0 UNION ALL SELECT n + 1 FROM count WHERE n + 1 < ?) "
             "SELECT n, ? - ? * (? - 1 - n) AS time, "
             "abs(n % 144 - 72) / 8.0 + n * 7 % 13 / 100.0 AS x FROM count",
-            *(STEPS, END, CADENCE_S, STEPS),
+            *(steps, END, CADENCE_S, steps),
         )
-        for node in range(1, NODES + 1):
+        for node in range(1, nodes + 1):
             store.run("INSERT INTO nodes VALUES (?, ?, ?, ?, NULL, NULL)", node, f"{node:016x}", END, END)
             store.run(
                 "INSERT INTO readings "
@@ -45,7 +45,7 @@ def fill(store: Store) -> None:
             store.run(
                 "INSERT INTO forecasts SELECT ?, time, ?, code, 0, x + 0.1, 0.3, 0 FROM steps "
                 "CROSS JOIN (SELECT n AS code FROM steps WHERE n < ? LIMIT 99) WHERE n >= ?",
-                *(node, CADENCE_S, len(QUANTITIES), 0 if node == 1 else STEPS - 144),
+                *(node, CADENCE_S, len(QUANTITIES), 0 if node == 1 else steps - 144),
             )
             for hours in (1, 3, 6, 12, 24):
                 store.run(
