@@ -27,7 +27,7 @@ from fieldcast.trainer.models.recurrent import require_tensorflow
 _LEAST_PRICES = np.array([1.5e-6, 1e-5, 5e-7])
 # Without a limit on time, the whole step is priced at a share of the loss: the first of these that leaves the
 # error near the most accurate design's.
-_TIME_SHARES, _NEAR = (0.11, 0.1, 0.08, 0.05, 0.02, 0), 1.015
+_TIME_SHARES, _NEAR = (0.11, 0.095, 0.08, 0.05, 0.02, 0), 1.01
 _PRESSURES = (1e-3, 1e3)  # the range of prices for a whole budget, in loss
 _FRONT_POINTS, _BISECTIONS, _ROUNDS = 12, 10, 3
 # If a real image misses its budget, the search's answers for these shares of it stand by.

@@ -53,11 +53,12 @@ def test_when_nothing_fits_it_says_what_the_smallest_needs(monkeypatch):
 def test_a_miss_on_the_real_image_ships_a_smaller_model(monkeypatch, tmp_path):
     estimate = costs.estimate
     monkeypatch.setattr(costs, "estimate", lambda *arguments: 0.85 * estimate(*arguments))
-    report = fieldcast.run(frame(-9000), max_flash=5000, scenario="clean", out=tmp_path / "run", **FEW)
+    limits = {"max_flash": 5000, "max_latency": "1s"}  # with ample time, the search fills the flash
+    report = fieldcast.run(frame(-9000), scenario="clean", out=tmp_path / "run", **limits, **FEW)
     assert report.passed and report.results[0]["flash_bytes"] <= 5000
     assert any("a smaller one ships" in note for note in report.notes)
 
-    bundle = fieldcast.train(frame(-9000), max_flash=5000, **FEW)
+    bundle = fieldcast.train(frame(-9000), **limits, **FEW)
     assert fieldcast.build(bundle, out=tmp_path / "build").flash_bytes == report.results[0]["flash_bytes"]
     shipped = (fieldcast.load_bundle(tmp_path / name / "auto.fieldcast") for name in ("run", "build"))
     assert (

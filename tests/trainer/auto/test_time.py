@@ -28,7 +28,7 @@ def test_a_little_accuracy_is_traded_for_time_unless_the_budget_grants_that_time
     explorers = (Explorer(each, front_end, menu, None) for each in (job, ample))
     default, accurate = (each.best_within(each.limits).point for each in explorers)
     assert default.step_count < 0.95 * accurate.step_count
-    assert accurate.error < default.error <= 1.015 * accurate.error
+    assert accurate.error < default.error <= 1.01 * accurate.error
 
 
 def test_forecasts_share_a_shortlist_of_features(drawn_up):
