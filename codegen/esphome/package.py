@@ -8,9 +8,9 @@ from typing import Any
 from fieldcast.codegen.library import DEFAULT_PREFIX, library_sources, runtime_for, write_files
 from fieldcast.codegen.rendering import render
 from fieldcast.forecaster.bundle import Bundle
-from fieldcast.forecaster.device_classes import device_class
 from fieldcast.forecaster.errors import InputError
 from fieldcast.forecaster.forecaster import Forecaster
+from fieldcast.forecaster.frontend.device_classes import device_class
 from fieldcast.forecaster.frontend.features import duration_name, reads_clock
 from fieldcast.forecaster.outputs import CHANCES, HOUR, KNOWN, LEVELS, SPREAD, VALUE, Output
 

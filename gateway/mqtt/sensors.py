@@ -1,6 +1,6 @@
 """How a quantity is described to Home Assistant, by the gateway and by the Zigbee2MQTT converter."""
 
-from fieldcast.forecaster.device_classes import device_class
+from fieldcast.forecaster.frontend.device_classes import device_class
 from fieldcast.gateway.wording import label, unit
 
 

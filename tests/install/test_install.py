@@ -74,6 +74,8 @@ def test_whatever_the_source_imports_is_a_declared_dependency(pyproject, package
     ]
     declared = set(map(distribution_of, project["dependencies"] + extras))
     declared |= {"distributed", "pytest"}  # dask[distributed] brings one; only the other loads the plugin
+    declared |= {"esphome"}  # only ESPHome loads the component
+    declared |= {"lightgbm", "skops", "xgboost-cpu"}  # whoever has a file of theirs to convert has them
     imported = {
         module.partition(".")[0]
         for path in packaged.values()

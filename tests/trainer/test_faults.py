@@ -72,7 +72,9 @@ def test_warnings_are_scored_on_onsets_and_not_while_it_already_freezes():
         return np.array([mark == "#" for mark in text], float)
 
     freezing = flags("#.........#.##..........##......")
-    warnings = flags("#..#....######..........##......")
+    warnings = flags("#.......######....#.....##......")
     within_3 = flags(".......######........####.......")
     score = _score(3600 * np.arange(32), warnings, within_3, freezing, 3, 3600)
     assert score == WarningScore(1 / 2, 1, 1 / 2, 7200, (7200, 0), 8 / 32)
+    hovering = flags("................#.#.#...........")
+    assert _score(3600 * np.arange(32), hovering, within_3, freezing, 3, 3600).false_alarms == 1
