@@ -24,10 +24,11 @@ class PresortedForest(RandomForestRegressor):
         order, rows = np.argsort(columns, axis=1, kind="stable").astype(np.uint32), len(wanted)
         random = np.random.RandomState(self.random_state)
         self.n_outputs_, self.estimators_ = 1, []
-        for seed in random.randint(np.iinfo(np.int32).max, size=self.n_estimators):
+        for seed in random.randint(np.iinfo(np.int32).max, size=int(self.n_estimators)):
             random.seed(seed)
             draws = np.bincount(random.randint(0, rows, rows), minlength=rows).astype(float)
-            self.estimators_.append(_as_estimator(*_grow(columns, order, wanted, draws, seed), len(columns)))
+            fields, means, depth = _grow(columns, order, wanted, draws, seed)
+            self.estimators_.append(_as_estimator(fields, means, depth, len(columns)))
         return self
 
 
@@ -50,7 +51,7 @@ def _grow(
 ) -> tuple[np.ndarray, np.ndarray, int]:
     """The nodes in preorder, their means, and the depth. A node's rows are one stretch of each order."""
     np.random.seed(seed)
-    size, sums, tried = np.count_nonzero(draws), draws * wanted, np.arange(len(columns))
+    size, sums, tried = int(np.count_nonzero(draws)), draws * wanted, np.arange(len(columns))
     ranked = np.empty((len(columns), size), np.uint32)
     for feature in tried:
         ranked[feature] = order[feature][draws[order[feature]] > 0]
@@ -89,7 +90,7 @@ def _grow(
             waiting.append((start, middle, depth + 1, -1))
             for place in range(start, stop):
                 goes_left[ranked[chosen, place]] = place < middle
-            for feature in range(len(tried)):
+            for feature in tried:
                 lefts, rights = start, 0
                 for place in range(start, stop):
                     row = ranked[feature, lefts] = spare[rights] = ranked[feature, place]
