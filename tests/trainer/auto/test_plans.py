@@ -1,7 +1,6 @@
 """Which forecasts `auto` takes from the starter, and what a station's own log adds to them."""
 
 import numpy as np
-import pytest
 from support.logs import sample_log
 
 from fieldcast.forecaster.station_log import StationLog
