@@ -32,7 +32,8 @@ static void forecast() {
     Serial.print(WEATHER_TEMPERATURE_VALUE(out.value[WEATHER_OUT_TEMPERATURE_LOW_72]));
     Serial.print(F(" C at the lowest in 12 hours; chance of frost "));
     Serial.print(chance);
-    Serial.println(out.status[WEATHER_OUT_FROST_CHANCE_72] == WEATHER_WARMING_UP ? F("% (warming up)") : F("%"));
+    Serial.println(out.status[WEATHER_OUT_FROST_CHANCE_72] == WEATHER_WARMING_UP ? F("% (warming up)")
+                                                                                 : F("%"));
 }
 
 void setup() {
