@@ -42,10 +42,10 @@ def with_mistake(project, tmp_path, right, wrong):
 
 
 def test_an_inverted_alarm_fails_its_tests(project, tmp_path):
-    tests = with_mistake(project, tmp_path, ">= ALARM_PERCENT", "< ALARM_PERCENT")
+    tests = with_mistake(project, tmp_path, "LED_BUILTIN, frost_likely", "LED_BUILTIN, !frost_likely")
     november = tests.november.__wrapped__(fieldcast.simulate)
     with pytest.raises(AssertionError, match="0 of 4 onsets were warned of at least 1h before"):
-        tests.test_the_alarm_is_on_an_hour_before_most_frosts(november)
+        tests.test_the_alarm_is_on_an_hour_before_each_frost(november)
     with pytest.raises(AssertionError, match="Pin 13 was on while temperature > 10") as warm:
         tests.test_the_alarm_is_never_on_above_10_degrees(november)
     warm.match(r"2016-11-14 11:10:00 +10\.23 +1 .*chance of frost \d+% <--")

@@ -3,12 +3,14 @@
 #include <weather.h>
 
 static const uint8_t SENSOR_PIN = A0;
-static const int16_t ALARM_PERCENT = 50;
+// A missed frost costs more than a false alarm. The gap between the two keeps the LED from flickering.
+static const int16_t ALARM_PERCENT = 30, CLEAR_PERCENT = 10;
 static const uint32_t CADENCE_MS = WEATHER_CADENCE_S * 1000;
 
 static weather_state state;
 static uint32_t seconds; // Counted apart from millis(), which wraps after 49 days.
 static uint32_t last_ms;
+static bool frost_likely;
 
 static float read_celsius() {
     const float millivolts = analogRead(SENSOR_PIN) * (5000.0f / 1024);
@@ -28,7 +30,8 @@ static void forecast() {
         return;
     }
     const int16_t chance = out.value[WEATHER_OUT_FROST_CHANCE_72];
-    digitalWrite(LED_BUILTIN, chance >= ALARM_PERCENT);
+    frost_likely = chance >= (frost_likely ? CLEAR_PERCENT : ALARM_PERCENT);
+    digitalWrite(LED_BUILTIN, frost_likely);
     Serial.print(WEATHER_TEMPERATURE_VALUE(out.value[WEATHER_OUT_TEMPERATURE_LOW_72]));
     Serial.print(F(" C at the lowest in 12 hours; chance of frost "));
     Serial.print(chance);

@@ -14,8 +14,8 @@ def november(simulate):
     return simulate(PROJECT, LOG, sensor="tmp36:A0", start="2016-11-07", end="2016-11-14")
 
 
-def test_the_alarm_is_on_an_hour_before_most_frosts(november):
-    november.pin(LED).assert_on_before_frost("1h", share=0.6)
+def test_the_alarm_is_on_an_hour_before_each_frost(november):
+    november.pin(LED).assert_on_before_frost("1h")
 
 
 def test_the_alarm_is_never_on_above_10_degrees(november):
