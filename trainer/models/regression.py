@@ -106,22 +106,12 @@ def fit_binned(
     """Fits a histogram booster to whole-number inputs. Its own binning would take most of the time."""
     thinned = np.sort(inputs[:: len(inputs) // _BINNING_ROWS + 1], axis=0)
     edges = [np.unique(column[np.arange(1, _BINS) * len(column) // _BINS]) for column in thinned.T]
-    bins = np.array([_bins_of(column, own) for own, column in zip(edges, inputs.T, strict=True)], np.uint8).T
-    model._bin_data = lambda *_, **__: _as_binned(model._bin_mapper, bins)
+    bins = np.array([_bins_of(column, own) for own, column in zip(edges, inputs.T, strict=True)], float).T
     formula = lower_trees(model.fit(bins, wanted, weights), bins)
-    del model._bin_data  # it refers back to the model, which would keep both in memory
     for tree in formula.trees:
         for node in np.flatnonzero(tree.slot != LEAF):
             tree.value[node] = edges[tree.slot[node]][int(tree.value[node])] + 0.5
     return formula
-
-
-def _as_binned(mapper: Any, bins: np.ndarray) -> np.ndarray:
-    """Sets what scikit-learn would find by sorting the bins once more."""
-    mapper.bin_thresholds_ = [np.arange(last) + 0.5 for last in bins.max(axis=0)]
-    mapper.n_bins_non_missing_ = bins.max(axis=0).astype(np.uint32) + 1
-    mapper.is_categorical_, mapper.missing_values_bin_idx_ = np.zeros_like(bins[0]), mapper.n_bins - 1
-    return bins
 
 
 def _bins_of(counts: np.ndarray, edges: np.ndarray) -> np.ndarray:
