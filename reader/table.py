@@ -30,7 +30,8 @@ class Column:
         return squeeze(self.name) in names
 
     def text(self) -> pa.ChunkedArray:
-        return pc.utf8_trim_whitespace(self.cells.cast(pa.string())).fill_null("")
+        text = pc.utf8_trim_whitespace(self.cells.cast(pa.string()))
+        return text.fill_null("") if text.null_count else text
 
     @cached_property
     def sample(self) -> list[str]:

@@ -17,7 +17,7 @@ _LEEWAY = {
     "dew_point": (5, 3 * DAY_S),
     "humidity": (10, DAY_S),
 }
-_LEAST_JUMP = 15
+_LEAST_JUMP, _USUAL_ROWS = 15, 100_000
 _SIDE = 3  # readings on each side; a shorter run is a spike
 _OF_FAILED_SENSORS = (0, 85, -127, *MISSING_NUMBERS)
 
@@ -44,9 +44,9 @@ def find_change(channel: str, numbers: np.ndarray, times: np.ndarray) -> UnitCha
     jumps = _jumps(values)
     jumps = jumps[(jumps >= _SIDE) & (jumps <= len(values) - _SIDE)]
     jumps = jumps[at[jumps] - at[jumps - 1] <= longest_gap]
-    if not jumps.size:
+    if not 0 < len(jumps) <= len(values) // _SIDE:  # with more, no unit is kept for long
         return None
-    usual_step = np.percentile(np.abs(np.diff(values)), 80, method="lower")
+    usual_step = np.percentile(np.abs(np.diff(values[:_USUAL_ROWS])), 80, method="lower")
     sides = values[jumps[:, None] + np.arange(-_SIDE, _SIDE)].reshape(-1, 2, _SIDE)
     before, after = sides[:, 0, -1], sides[:, 1, 0]
     stands_out = np.abs(after - before) > np.maximum(5 * usual_step, 2 * np.ptp(sides, axis=2).max(axis=1))

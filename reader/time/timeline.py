@@ -44,7 +44,7 @@ class OrderedRows:
 
 def build_timeline(times: np.ndarray) -> OrderedRows:
     rows: np.ndarray | slice = slice(None)
-    if (np.diff(times) < 0).any():
+    if (times[1:] < times[:-1]).any():
         rows = np.argsort(times, kind="stable")
     steps = np.diff(times[rows])
     if not steps.any():
@@ -102,6 +102,8 @@ def _far_from_the_rest(ordered: np.ndarray, steps: np.ndarray, cadence: int) -> 
 def first_clock_change(times: np.ndarray, cadence: int) -> int | None:
     """The time at which a log first steps back by an hour, as a clock does when daylight saving ends."""
     oldest_first = times if times[0] <= times[-1] else times[::-1]
+    if (oldest_first[1:] > oldest_first[:-1]).all():
+        return None
     steps = np.diff(oldest_first)
     back = (steps <= 0) & (np.abs(steps - (cadence - 3600)) <= cadence / 2)
     # An export that is sorted by the clock has each time of that hour twice in a row instead.
