@@ -91,9 +91,9 @@ def benchmark(dataset: Dataset) -> list[Target]:
     ours, untrained = errors(bundle, runs[-1].scores)[0], published("paper-ridge", "clean", "combined")[0]
     targets += [
         Target(
-            "auto: error ratio to paper-ridge trained clean, combined",
+            "auto: error ratio to paper-ridge trained clean, combined (0.60 for Whately)",
             error_ratio(ours, untrained),
-            at_most=0.60,  # for Whately; on Jena the aim is 0.55
+            at_most=0.55,
         ),
         Target("auto: the same for temperature", ours[0] / untrained[0], at_most=0.55),
     ]
