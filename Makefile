@@ -15,7 +15,7 @@ packages:
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[agro,dask,dev,gateway,lstm]'
 	touch $@
 
-# The streaming LSTM: the windowed one takes ten times the cycles, and minutes to emulate on an AVR.
+# The streaming LSTM: the windowed one takes ten times the cycles, and over a minute to emulate on an AVR.
 demo: setup
 	$(BIN)/fieldcast run --model auto --model ridge --model hgb --model lstm-stream --out out/demo
 
