@@ -23,10 +23,11 @@ test-packages: packages
 	@sh tools/install-packages.sh tools/debian-test-packages.txt
 
 # On a fresh machine, apt and pip each take minutes, so they run side by side.
+# The two workers fill two cores, where further threads would only spin.
 test: packages
 	$(MAKE) --no-print-directory -j2 lint test-packages
 	@sh tools/install-actionlint.sh .venv
-	$(BIN)/pytest -q -n 2 --dist loadgroup
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadgroup
 
 # The real ESPHome, Home Assistant and Zigbee2MQTT. micromamba locks its cache, so the installers may overlap.
 test-hubs: setup test-packages
